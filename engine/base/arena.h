@@ -1,0 +1,21 @@
+/* Many small allocations that never move and are freed together. Zeroed is empty. */
+#pragma once
+
+#include "engine/base/slice.h"
+
+struct arena {
+    struct arena_chunk *chunks;
+    char *next;
+    size_t room;
+    size_t bytes; /* taken from the heap */
+};
+
+/* Aligned for pointers and 64-bit integers; not zeroed. */
+void *arena_alloc(struct arena *arena, size_t size);
+
+/* Points `s` at a copy of its bytes in the arena. */
+int arena_keep(struct arena *arena, struct slice *s);
+
+/* Ends every allocation, but keeps the newest chunk for reuse. */
+void arena_clear(struct arena *arena);
+void arena_release(struct arena *arena);

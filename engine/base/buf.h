@@ -1,0 +1,83 @@
+/*
+ * A growing run of bytes. Zeroed is empty.
+ *
+ * Running out of memory is sticky: the addition that failed and all later ones are dropped, so
+ * build the whole text and ask buf_status() once, before using it.
+ */
+#pragma once
+
+#include "engine/base/error.h"
+#include "engine/base/slice.h"
+
+struct buf {
+    char *data;
+    size_t len;
+    size_t capacity;
+    bool borrowed; /* `data` is not ours to free */
+    bool failed;
+};
+
+/* Starts in the caller's array, and moves to the heap only if it outgrows it. */
+#define BUF_IN(array) ((struct buf){.data = (array), .capacity = sizeof(array), .borrowed = true})
+
+void buf_release(struct buf *buf);
+bool buf_grow(struct buf *buf, size_t extra);
+void buf_printf(struct buf *buf, const char *format, ...) PRINTF_LIKE(2);
+
+/* The content with a NUL after it, or NULL if memory ran out. */
+const char *buf_cstr(struct buf *buf);
+
+/* Makes room for `extra` more bytes at data + len. */
+static inline bool buf_reserve(struct buf *buf, size_t extra)
+{
+    return (buf->data && !buf->failed && extra <= buf->capacity - buf->len) || buf_grow(buf, extra);
+}
+
+static inline void buf_add(struct buf *buf, const void *data, size_t len)
+{
+    if (len && buf_reserve(buf, len)) {
+        memcpy(buf->data + buf->len, data, len);
+        buf->len += len;
+    }
+}
+
+static inline void buf_add_slice(struct buf *buf, struct slice s)
+{
+    buf_add(buf, s.data, s.len);
+}
+
+static inline void buf_add_str(struct buf *buf, const char *text)
+{
+    buf_add(buf, text, strlen(text));
+}
+
+static inline void buf_add_byte(struct buf *buf, int byte)
+{
+    if (buf_reserve(buf, 1))
+        buf->data[buf->len++] = (char)byte;
+}
+
+/* Empties it and forgets a failure, but keeps the memory. */
+static inline void buf_clear(struct buf *buf)
+{
+    buf->len = 0;
+    buf->failed = false;
+}
+
+static inline int buf_status(const struct buf *buf)
+{
+    return buf->failed ? fail(ENOMEM, "out of memory") : 0;
+}
+
+/* Replaces the content with `s`, which must lie elsewhere. */
+static inline int buf_set(struct buf *buf, struct slice s)
+{
+    buf_clear(buf);
+    buf_add_slice(buf, s);
+    return buf_status(buf);
+}
+
+static inline struct slice buf_slice(const struct buf *buf)
+{
+    return slice_of(buf->data, buf->len);
+}

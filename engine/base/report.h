@@ -1,0 +1,12 @@
+/* Lines for the operator: standard error, until a daemon points them at syslog. */
+#pragma once
+
+#include <syslog.h>
+
+#include "engine/base/error.h"
+
+/* `priority` is LOG_ERR, LOG_WARNING or LOG_INFO. */
+void report(int priority, const char *format, ...) PRINTF_LIKE(2);
+
+/* NULL restores standard error. */
+void report_set_sink(void (*sink)(int priority, const char *line));

@@ -1,0 +1,111 @@
+/* A borrowed run of bytes. Whoever hands one out says how long it lives. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+struct slice {
+    const char *data; /* may be NULL when empty */
+    size_t len;
+};
+
+#define SLICE(literal) ((struct slice){"" literal, sizeof(literal) - 1})
+
+/* For "%.*s" in a message; cut short so that a huge key cannot crowd out the reason. */
+#define SLICE_ARG(s) (int)((s).len < 200 ? (s).len : 200), ((s).data ? (s).data : "")
+
+static inline struct slice slice_of(const void *data, size_t len)
+{
+    return (struct slice){data, len};
+}
+
+static inline struct slice slice_str(const char *text)
+{
+    return slice_of(text, text ? strlen(text) : 0);
+}
+
+/* The first `len` bytes, and what follows the first `len`. Both need len <= s.len. */
+static inline struct slice slice_head(struct slice s, size_t len)
+{
+    return slice_of(s.data, len);
+}
+
+static inline struct slice slice_tail(struct slice s, size_t len)
+{
+    return slice_of(len ? s.data + len : s.data, s.len - len);
+}
+
+/* Unsigned bytes, the shorter first: the order of keys everywhere. */
+static inline int slice_compare(struct slice a, struct slice b)
+{
+    size_t common = a.len < b.len ? a.len : b.len;
+    int order = common ? memcmp(a.data, b.data, common) : 0;
+
+    return order ? order : (a.len > b.len) - (a.len < b.len);
+}
+
+static inline bool slice_equal(struct slice a, struct slice b)
+{
+    return a.len == b.len && (a.len == 0 || memcmp(a.data, b.data, a.len) == 0);
+}
+
+static inline bool slice_is(struct slice s, const char *text)
+{
+    return slice_equal(s, slice_str(text));
+}
+
+static inline bool slice_starts_with(struct slice s, struct slice prefix)
+{
+    return s.len >= prefix.len && slice_equal(slice_head(s, prefix.len), prefix);
+}
+
+static inline bool slice_ends_with(struct slice s, struct slice suffix)
+{
+    return s.len >= suffix.len && slice_equal(slice_tail(s, s.len - suffix.len), suffix);
+}
+
+static inline size_t slice_common_prefix(struct slice a, struct slice b)
+{
+    size_t limit = a.len < b.len ? a.len : b.len;
+    size_t n = 0;
+
+    while (n + 8 <= limit && memcmp(a.data + n, b.data + n, 8) == 0)
+        n += 8;
+    while (n < limit && a.data[n] == b.data[n])
+        n++;
+    return n;
+}
+
+/* Copies to `to`, and returns the end of the copy. */
+static inline char *slice_copy(char *to, struct slice s)
+{
+    if (s.len)
+        memcpy(to, s.data, s.len);
+    return to + s.len;
+}
+
+/*
+ * Moves what precedes the first `separator` from `rest` to `field`. Without a separator it moves
+ * everything and returns false.
+ */
+static inline bool slice_cut(struct slice *rest, char separator, struct slice *field)
+{
+    const char *found = rest->len ? memchr(rest->data, separator, rest->len) : NULL;
+    size_t len = found ? (size_t)(found - rest->data) : rest->len;
+
+    *field = slice_head(*rest, len);
+    *rest = slice_tail(*rest, found ? len + 1 : len);
+    return found != NULL;
+}
+
+/* Without the spaces, tabs and line ends around it. */
+static inline struct slice slice_trim(struct slice s)
+{
+    while (s.len && memchr(" \t\r\n", s.data[0], 4))
+        s = slice_tail(s, 1);
+    while (s.len && memchr(" \t\r\n", s.data[s.len - 1], 4))
+        s.len--;
+    return s;
+}

@@ -1,0 +1,19 @@
+/* Values as people write them: 12, 256M, 90s, a%2Fb. */
+#pragma once
+
+#include "engine/base/buf.h"
+
+/* Each takes the whole text, and is false if it is malformed, negative or too large. */
+bool parse_count(struct slice text, int64_t *count);
+bool parse_size(struct slice text, int64_t *bytes);  /* K, M or G may follow */
+bool parse_duration(struct slice text, int64_t *ms); /* ms, s, m, h or d must follow, save for 0 */
+
+/* Exact, in the largest unit that divides the value, so the result parses back. */
+void format_size(struct buf *out, int64_t bytes);
+void format_duration(struct buf *out, int64_t ms);
+
+/* The value of a hexadecimal digit in either case, or -1. */
+int hex_digit_value(int c);
+
+/* Adds `text` with each %HH turned into its byte. Any other % stands for itself. */
+void percent_decode(struct buf *out, struct slice text);
