@@ -1,0 +1,61 @@
+/* The data model: cells, their versions, and the limits on both. */
+#pragma once
+
+#include "engine/base/mem.h"
+#include "engine/base/slice.h"
+
+#define KEY_MAX 65535         /* a row key (never empty) or a qualifier */
+#define VALUE_MAX (256 * MIB) /* the most that max_value_size can allow */
+#define VERSION_MAX (INT64_C(1) << 62)
+#define FOREVER INT64_MAX
+
+/* One version of one column of one row. */
+struct cell {
+    struct slice row;
+    struct slice family;
+    struct slice qualifier;
+    struct slice value; /* may be empty when only sizes were asked for */
+    size_t size;        /* of the value, always */
+    int64_t version;
+    bool has_mtime; /* a tool set a time other than the version */
+    int64_t mtime_ns;
+    int64_t expires_at_ms; /* the earliest moment it could vanish unasked, or FOREVER */
+};
+
+/* The versions that a read asks for, of those the family keeps. Zeroed means all. */
+struct version_range {
+    int64_t since;     /* versions >= since */
+    int64_t before;    /* versions < before; 0 is no bound */
+    bool sees_deleted; /* ignore deletes made at or after `before`, while keep_deleted holds */
+};
+
+static inline bool version_range_holds(const struct version_range *range, int64_t version)
+{
+    return version >= range->since && (range->before == 0 || version < range->before);
+}
+
+/* Row keys from `start` up to but not including `stop`. An empty `stop` is no bound. */
+struct key_range {
+    struct slice start;
+    struct slice stop;
+};
+
+static inline bool key_range_holds(struct key_range range, struct slice key)
+{
+    return slice_compare(key, range.start) >= 0 &&
+           (range.stop.len == 0 || slice_compare(key, range.stop) < 0);
+}
+
+static inline bool key_range_is_empty(struct key_range range)
+{
+    return !key_range_holds(range, range.start);
+}
+
+static inline struct key_range key_range_intersect(struct key_range a, struct key_range b)
+{
+    if (slice_compare(b.start, a.start) > 0)
+        a.start = b.start;
+    if (b.stop.len && (a.stop.len == 0 || slice_compare(b.stop, a.stop) < 0))
+        a.stop = b.stop;
+    return a;
+}

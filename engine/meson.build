@@ -1,0 +1,28 @@
+engine_sources = files(
+  'base/arena.c',
+  'base/buf.c',
+  'base/error.c',
+  'base/mem.c',
+  'base/report.c',
+  'base/task.c',
+  'base/units.c',
+  'batch.c',
+  'knob.c',
+  'schema.c',
+  'schema_text.c',
+  'settings.c',
+  'splits.c',
+  'store.c',
+)
+engine_libraries = [dependency('threads'), dependency('libxxhash'), dependency('snappy')]
+
+engine = declare_dependency(
+  link_with: static_library(
+    'engine',
+    engine_sources,
+    include_directories: top,
+    dependencies: engine_libraries,
+  ),
+  include_directories: top,
+  dependencies: engine_libraries,
+)

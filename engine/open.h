@@ -1,0 +1,16 @@
+/* Opens a store as users get it: a back end under all the layers. */
+#pragma once
+
+#include "engine/store.h"
+
+struct store_options {
+    const char *location; /* a data directory, which must exist; an empty one becomes a store */
+    bool read_only;
+    struct slice settings; /* key=value lines that override the stored ones until it closes */
+};
+
+/*
+ * EBUSY: another process has the directory, which it holds by flock(2) until it closes the store.
+ * ENOTEMPTY: the directory holds something else. This starts threads, so fork first.
+ */
+int store_open(const struct store_options *options, struct store **store);

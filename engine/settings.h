@@ -1,0 +1,46 @@
+/* The settings of a whole store, and their key=value form. */
+#pragma once
+
+#include "engine/base/buf.h"
+
+#define TUNING_INHERIT (-1)
+
+/* Set for the store, and again per table, where TUNING_INHERIT defers to the store. */
+struct tuning {
+    int64_t flush_size;
+    int64_t block_multiplier;
+    int64_t split_size;
+    int64_t compaction_min;
+    int64_t major_compaction_interval_ms; /* 0 is off */
+};
+
+enum durability {
+    DURABILITY_ASYNC,
+    DURABILITY_SYNC,
+};
+
+struct settings {
+    struct tuning tuning;
+    int64_t handlers;
+    int64_t cache_size;
+    int64_t memstore_size;
+    int64_t durability; /* enum durability */
+    int64_t sync_interval_ms;
+    int64_t max_value_size;
+};
+
+extern const struct settings default_settings;
+
+/* Takes our keys and HBase's property names. EINVAL names the key and what it accepts. */
+int settings_set(struct settings *settings, struct slice key, struct slice value);
+
+/* Applies key=value lines, ignoring blank ones and # comments: all of them, or on failure none. */
+int settings_apply(struct settings *settings, struct slice lines);
+
+bool settings_has_key(struct slice key);
+
+/* A line per key; with `base`, only for those that differ from it. */
+void settings_format(const struct settings *settings, const struct settings *base, struct buf *out);
+
+/* A table's tuning with the gaps filled from the store's. */
+struct tuning tuning_resolve(const struct tuning *table, const struct tuning *store);

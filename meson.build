@@ -1,0 +1,34 @@
+project(
+  'rowfs',
+  'c',
+  version: '0.1.0',
+  meson_version: '>= 0.61',
+  default_options: ['c_std=gnu11', 'warning_level=3', 'buildtype=debugoptimized'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-D_FILE_OFFSET_BITS=64',
+  cc.get_supported_arguments(
+    '-Wformat=2',
+    '-Wimplicit-fallthrough',
+    '-Wmissing-prototypes',
+    '-Wshadow',
+    '-Wstrict-prototypes',
+    '-Wundef',
+    '-Wvla',
+    '-Wwrite-strings',
+    '-Wno-missing-field-initializers',
+    '-Wno-overlength-strings',
+  ),
+  language: 'c',
+)
+
+# Every include is spelled from the top: "engine/store.h".
+top = include_directories('.')
+
+subdir('engine')
+if not get_option('tests').disabled()
+  subdir('tests')
+endif
