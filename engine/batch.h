@@ -67,6 +67,12 @@ struct batch {
     int64_t reserved; /* bytes from store_reserve() that this write may use; it keeps them */
     bool defer_sync;  /* the caller will call store_sync() itself if durability asks for it */
 
+    /*
+     * Each row need only be atomic by itself, so a failure may leave some rows written. A
+     * remote store refuses any other batch that spans rows.
+     */
+    bool rows_independent;
+
     size_t bytes;
     size_t capacity;
     size_t condition_capacity;

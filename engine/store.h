@@ -41,6 +41,12 @@ struct store {
     /* Fixed when the store opens; a layer copies them from `inner`. */
     struct store_traits {
         bool read_only;
+
+        /*
+         * A cluster: only one row is atomic (see `rows_independent`), a moment fixes nothing, and
+         * there are no child tables, so no snapshots or indexes. Each call is a round trip.
+         */
+        bool remote;
         int64_t cache_ttl_ms; /* how long a result may be trusted; FOREVER if only we write */
         const char *location; /* the data directory's absolute path, or an address */
     } traits;
