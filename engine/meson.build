@@ -26,3 +26,5 @@ engine = declare_dependency(
   include_directories: top,
   dependencies: engine_libraries,
 )
+
+install_headers('coprocessor/rowfs_coprocessor.h')
