@@ -29,6 +29,16 @@ add_project_arguments(
 top = include_directories('.')
 
 subdir('engine')
+subdir('mount')
+
+rowfs = executable(
+  'rowfs',
+  mount_sources,
+  c_args: '-DROWFS_VERSION="@0@"'.format(meson.project_version()),
+  dependencies: mount_libraries,
+  install: true,
+)
+
 if not get_option('tests').disabled()
   subdir('tests')
 endif

@@ -2,6 +2,7 @@ engine_sources = files(
   'base/arena.c',
   'base/buf.c',
   'base/error.c',
+  'base/figure.c',
   'base/mem.c',
   'base/report.c',
   'base/task.c',

@@ -1,0 +1,20 @@
+/* For subcommands that work through a mount's files, with the caller's permissions. */
+#pragma once
+
+#include "engine/base/buf.h"
+#include "mount/mounts.h"
+
+/* As mount_holding(), but EINVAL unless the mount is one of ours. */
+int client_locate(const char *path, struct mount_entry *mount);
+
+/*
+ * As fail_errno(), for a call that has just failed on `path` or on a descriptor of it. The reason
+ * is the daemon's own, if it gave one.
+ */
+int client_fail(const char *path);
+
+/* Adds the whole of DIRECTORY/NAME to `content`. */
+int client_read(const char *directory, const char *name, struct buf *content);
+
+/* Writes to DIRECTORY/NAME, such as a table's .ctl, with one call of write(2), and closes it. */
+int client_write(const char *directory, const char *name, struct slice content);
