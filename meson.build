@@ -29,6 +29,7 @@ add_project_arguments(
 top = include_directories('.')
 
 subdir('engine')
+subdir('fs')
 subdir('mount')
 
 rowfs = executable(

@@ -1,0 +1,12 @@
+fs_sources = files(
+  'name.c',
+  'special/registry.c',
+)
+fs_libraries = [engine]
+
+# Each folder of special files adds to fs_sources and fs_libraries.
+
+fs = declare_dependency(
+  link_with: static_library('fs', fs_sources, dependencies: fs_libraries),
+  dependencies: fs_libraries,
+)

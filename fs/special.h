@@ -1,0 +1,112 @@
+/*
+ * Special files: the names that start with a dot, resolve, and are never listed.
+ *
+ * To add one, define a `const struct special NAME_special` in a module of its own, and add X(NAME)
+ * to fs/special/list.h. Its functions say what kind it is:
+ *
+ *   generate   reading gives a text, made whole at one point in time      .csv  .stats
+ *   command    writing lines runs them                                    .ctl
+ *   channel    each open is a conversation with its own state             .batch  .changes
+ *   extend     it is a directory: a view                                  .prefix/P
+ *
+ * `generate` may be paired with `command` or `channel`, and then serves the read-only opens.
+ *
+ * The tree checks that the caller may read the table before `generate`, `extend` or a read-only
+ * channel, and may write it before `command`; other channels call fs_permit() or fs_write(). All
+ * that is done for an open file runs as the user who opened it. Failures go to .errors unasked.
+ */
+#pragma once
+
+#include "fs/fs.h"
+#include "fs/output.h"
+#include "fs/view.h"
+
+enum {
+    SPECIAL_ARGUMENTS_MAX = 2
+};
+
+/* The kinds of directory. */
+enum {
+    IN_ROOT = 1 << 0,
+    IN_TABLE = 1 << 1,
+    IN_VIEW = 1 << 2,
+    IN_ROW = 1 << 3,
+    IN_VIEW_ROW = 1 << 4, /* a row beneath a view */
+    IN_COLUMN = 1 << 5,   /* a directory of versions */
+    IN_SEGMENT = 1 << 6,  /* one that awaits an argument, such as .prefix */
+    IN_ANY = (1 << 7) - 1,
+};
+
+/* Where a special file was found. It lasts for the call, or for a channel until `close` returns. */
+struct place {
+    struct fs *fs;
+    struct store *store;
+    const struct special *special;
+    unsigned in;       /* one of IN_* */
+    uint64_t table;    /* 0 in the root; beneath a snapshot, still the live table */
+    struct view *view; /* NULL unless beneath one */
+    struct slice row;  /* the key; empty unless in a row */
+    bool all_versions; /* beneath .versions */
+
+    /* The path segments after its name, as they were spelled: see name_decode(). */
+    struct slice arguments[SPECIAL_ARGUMENTS_MAX];
+};
+
+/* Calls on one open file never overlap. Offsets are ignored. Only `open` and `close` are needed. */
+struct channel_ops {
+    int (*open)(const struct place *place, int flags, void **state);
+
+    /* Takes all of `data`, or fails the write. */
+    int (*write)(void *state, struct slice data);
+
+    /*
+     * Adds at most `size` bytes to `out`; adding none is end of file. EAGAIN parks the read, with
+     * no thread, until fs_wake(); it is then called again, and should be quick.
+     */
+    int (*read)(void *state, size_t size, struct buf *out);
+
+    /*
+     * A descriptor is being closed, and this is what close(2) returns. Shells do that before the
+     * first write too, and so does each child that exits, for which `by_opener` is false.
+     */
+    int (*flush)(void *state, bool by_opener);
+
+    /* The last descriptor is gone: free the state. A failure reaches only .errors. */
+    int (*close)(void *state);
+};
+
+struct special {
+    const char *name;  /* ".sum" */
+    const char *usage; /* ".sum/COLUMN", if that is more than the name */
+    const char *help;  /* for .help: a few lines, each under 80 columns and ended, and an example */
+    unsigned in;       /* the IN_* where it resolves */
+    unsigned argument_count;
+    bool owner_only; /* for root and the user who mounted the store */
+    bool quick;      /* its work does not grow with the data, so it waits for no free handler */
+
+    /* Optional: refuses bad arguments when the path is looked up, rather than when it is read. */
+    int (*check)(const struct place *place);
+
+    /* Optional: what `ls` shows in place of the first argument. Adds names, each with a NUL. */
+    int (*list)(const struct place *place, struct buf *names);
+
+    int (*generate)(const struct place *place, struct output *out);
+
+    /* The whole lines of one write; or at close, a last line that had no newline. */
+    int (*command)(const struct place *place, struct slice lines);
+
+    const struct channel_ops *channel;
+
+    /* A new reference to `place->view`, or if that is NULL the whole table, narrowed. */
+    int (*extend)(const struct place *place, struct view **view);
+};
+
+/* In the order of fs/special/list.h, and ending with NULL. */
+extern const struct special *const specials[];
+
+/* The one of that name in that kind of directory, or NULL. Two may share a name, in other places.
+ */
+const struct special *special_find(struct slice name, unsigned in);
+
+/* Whether the name means something anywhere in the tree, so that no scratch file may have it. */
+bool special_is_reserved(struct slice name);

@@ -1,0 +1,20 @@
+/* Every special file, in the order that .help shows them. X(name) is `name_special`. */
+#pragma once
+
+/* clang-format off */
+#define SPECIALS(X) \
+    /* Views. */ \
+    \
+    /* What a table or view holds. */ \
+    \
+    /* Batches, imports and statements. */ \
+    \
+    /* Changes. */ \
+    \
+    /* Schema and control. */ \
+    \
+    /* Measurements. */ \
+    \
+    /* Help. */ \
+    /* The end. */
+/* clang-format on */

@@ -1,0 +1,30 @@
+/* Serves a store to the kernel through FUSE. Nothing outside this folder knows libfuse. */
+#pragma once
+
+#include "engine/store.h"
+
+struct server;
+
+struct server_options {
+    const char *mountpoint; /* an absolute path */
+    bool read_only;         /* enforced by us, since the kernel's flag would refuse .batch */
+    bool allow_other;
+    bool versions;
+    size_t node_max;            /* see struct fs_options */
+    const char *kernel_options; /* more, with commas between, such as "noexec"; or NULL */
+};
+
+/*
+ * Mounts it, with the type fuse.rowfs and the store's location as the source. Callers wait from
+ * now until server_run() answers them. The store must outlive the server.
+ */
+int server_mount(struct store *store, const struct server_options *options, struct server **server);
+
+/* Answers requests, on threads of its own, until the tree is unmounted or server_stop(). */
+int server_run(struct server *server);
+
+/* Makes server_run() interrupt what is running and return. Safe in a signal handler. */
+void server_stop(struct server *server);
+
+/* Publishes what is still open, unmounts if need be, and frees the server. */
+void server_close(struct server *server);
