@@ -73,6 +73,12 @@ struct batch {
      */
     bool rows_independent;
 
+    /*
+     * The conditions need only hold against this process's own writes. A remote store can guard
+     * one column against its other clients, and without this flag refuses to write under more.
+     */
+    bool conditions_local;
+
     size_t bytes;
     size_t capacity;
     size_t condition_capacity;
