@@ -11,6 +11,7 @@ enum {
 };
 
 static _Thread_local struct task *current;
+static _Thread_local bool holds_interrupts;
 
 struct task *task_enter(struct task *task)
 {
@@ -37,9 +38,18 @@ void task_will_block(void)
 
 int task_check(void)
 {
-    if (current && atomic_load_explicit(&current->interrupted, memory_order_relaxed))
+    if (current && !holds_interrupts &&
+        atomic_load_explicit(&current->interrupted, memory_order_relaxed))
         return fail(EINTR, "interrupted");
     return 0;
+}
+
+bool task_hold_interrupts(bool hold)
+{
+    bool previous = holds_interrupts;
+
+    holds_interrupts = hold;
+    return previous;
 }
 
 void task_lock(pthread_mutex_t *mutex)

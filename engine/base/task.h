@@ -35,6 +35,12 @@ void task_will_block(void);
 /* 0, or -EINTR once the caller has given up. Long loops poll it. */
 int task_check(void);
 
+/*
+ * While they are held, task_check() on this thread hears of no interrupts. For short work that
+ * cannot be run again, as the caller would on EINTR. Returns the previous setting.
+ */
+bool task_hold_interrupts(bool hold);
+
 /* Takes a mutex whose holder may be slow, warning first if it is not free soon. */
 void task_lock(pthread_mutex_t *mutex);
 
