@@ -1,5 +1,6 @@
 fs_sources = files(
   'name.c',
+  'recipe.c',
   'special/registry.c',
 )
 fs_libraries = [engine]

@@ -1,6 +1,7 @@
 #include "mount/client.h"
 
 #include <fcntl.h>
+#include <libgen.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -40,21 +41,20 @@ static bool read_file(const char *path, struct buf *content)
     return got == 0;
 }
 
-/* The path may be one that could not be made, so fall back on its directories. */
+/* The path itself comes last: looking it up could be refused, and replace the reason we want. */
 static bool find_reason_file(const char *path, char file[PATH_MAX])
 {
     struct mount_entry mount;
-    char nearest[PATH_MAX];
+    char above[PATH_MAX];
     char *slash;
+    bool found = false;
 
-    snprintf(nearest, sizeof(nearest), "%s%s", *path == '/' ? "" : "./", path);
-    while (client_locate(nearest, &mount) < 0) {
-        slash = strrchr(nearest, '/');
-        if (!slash)
-            return false;
+    snprintf(above, sizeof(above), "%s%s", *path == '/' ? "" : "./", path);
+    while (!found && (slash = strrchr(above, '/'))) {
         *slash = '\0';
+        found = client_locate(above, &mount) == 0;
     }
-    return join(file, mount.point, ".reason") == 0;
+    return (found || client_locate(path, &mount) == 0) && join(file, mount.point, ".reason") == 0;
 }
 
 int client_fail(const char *path)
@@ -108,5 +108,42 @@ int client_write(const char *directory, const char *name, struct slice content)
         rc = fail(EIO, "%s took only %zd of %zu bytes", path, written, content.len);
     if (close(fd) < 0 && rc == 0)
         rc = client_fail(path);
+    return rc;
+}
+
+static int add_field(struct buf *line, const char *field)
+{
+    if (!*field || strpbrk(field, "\t\n"))
+        return fail(EINVAL, "'%.200s' is empty, or has a tab or newline", field);
+    buf_printf(line, "\t%s", field);
+    return buf_status(line);
+}
+
+int client_control_table(const char *verb, const char *path, char *const *words, int word_count)
+{
+    char directory[PATH_MAX];
+    char name[PATH_MAX];
+    struct mount_entry mount;
+    struct buf line = {0};
+    int rc;
+
+    snprintf(directory, sizeof(directory), "%s", path);
+    snprintf(name, sizeof(name), "%s", path);
+    rc = client_locate(dirname(directory), &mount);
+    if (rc == 0 && *mount.inside)
+        rc = fail(EINVAL, "tables lie directly in the mount, %s", mount.point);
+    if (rc < 0)
+        return fail_within(rc, "%s is not MNT/TABLE", path);
+
+    buf_add_str(&line, verb);
+    rc = add_field(&line, basename(name));
+    for (int i = 0; i < word_count && rc == 0; i++)
+        rc = add_field(&line, words[i]);
+    buf_add_byte(&line, '\n');
+    if (rc == 0)
+        rc = buf_status(&line);
+    if (rc == 0)
+        rc = client_write(mount.point, ".ctl", buf_slice(&line));
+    buf_release(&line);
     return rc;
 }

@@ -18,3 +18,6 @@ int client_read(const char *directory, const char *name, struct buf *content);
 
 /* Writes to DIRECTORY/NAME, such as a table's .ctl, with one call of write(2), and closes it. */
 int client_write(const char *directory, const char *name, struct slice content);
+
+/* Has the daemon run `VERB TABLE WORD...` for the table at `path`, which need not exist. */
+int client_control_table(const char *verb, const char *path, char *const *words, int word_count);

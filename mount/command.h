@@ -52,11 +52,18 @@ struct command {
 /* In the order that `rowfs --help` lists them. X(name) is `const struct command name_command`. */
 #define COMMANDS(X)                                                                                \
     X(umount)                                                                                      \
+    X(create)                                                                                      \
+    X(drop)                                                                                        \
+    X(top)                                                                                         \
+    X(key)                                                                                         \
     /* end */
 
 #define X(name) extern const struct command name##_command;
 COMMANDS(X)
 #undef X
+
+/* What runs when mount(8) calls the program by the name mount.rowfs. */
+extern const struct command mount_helper_command;
 
 /* The value that an option was last given: empty if it takes none, NULL if it was not given. */
 const char *option_value(const struct arguments *arguments, const char *name);

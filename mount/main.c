@@ -1,8 +1,10 @@
+#include <fcntl.h>
 #include <stdio.h>
-#include <string.h>
+#include <unistd.h>
 
 #include "engine/base/mem.h"
 #include "engine/base/report.h"
+#include "engine/base/slice.h"
 #include "mount/command.h"
 
 static const struct command *const commands[] = {
@@ -23,6 +25,18 @@ static void print_overview(FILE *out)
           out);
 }
 
+/*
+ * Else a data file could be given descriptor 2, and be overwritten by the next message. Opened the
+ * wrong way round, the stand-ins fail when used, as the closed descriptors would have.
+ */
+static void fill_standard_descriptors(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+    }
+}
+
 static int run(const char *name, int argc, char **argv)
 {
     for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
@@ -35,9 +49,8 @@ static int run(const char *name, int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-    /* mount(8) serves `-t rowfs` by running a program of this name. */
-    if (strcmp(program_invocation_short_name, "mount.rowfs") == 0)
-        return run("mount", argc, argv);
+    fill_standard_descriptors();
+
     if (argc < 2) {
         print_overview(stderr);
         return EXIT_USAGE;

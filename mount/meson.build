@@ -1,10 +1,19 @@
 mount_sources = files(
   'client.c',
   'command.c',
+  'commands/create.c',
+  'commands/drop.c',
+  'commands/key.c',
+  'commands/top.c',
   'commands/umount.c',
   'lifeline.c',
+  'load.c',
   'main.c',
   'mounts.c',
+  'options.c',
+  'prepare.c',
   'progress.c',
+  'screen.c',
+  'site.c',
 )
-mount_libraries = [engine, dependency('expat')]
+mount_libraries = [fs, dependency('expat'), dependency('libutf8proc')]

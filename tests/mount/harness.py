@@ -72,7 +72,9 @@ class Sandbox:
             "TZ": "UTC",
         }
         for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS"):
-            self.env[name] = f"{os.environ.get(name, '')}:halt_on_error=1:log_path={self._reports}/log"
+            self.env[name] = (
+                f"{os.environ.get(name, '')}:halt_on_error=1:log_path={self._reports}/log"
+            )
 
     def mount(self, *options, data=None, prefix=()):
         """Mounts a new store, or the one at `data`. Each option is a word for -o.
@@ -116,7 +118,9 @@ class Sandbox:
             pytest.fail(f"still running after {timeout} s:\n{script}")
         output, errors = os.fsdecode(raw), os.fsdecode(raw_errors)
         code = process.returncode
-        story = f"{script}\n-- status {code}; output:\n{output[-2000:]}\n-- errors:\n{errors[-4000:]}"
+        story = (
+            f"{script}\n-- status {code}; output:\n{output[-2000:]}\n-- errors:\n{errors[-4000:]}"
+        )
         story = os.fsencode(story).decode(errors="replace")
         assert not SANITIZER_REPORT.search(errors), story
         assert code != 0 if status is FAILS else code == status, story
@@ -209,7 +213,9 @@ class Mount:
                 stderr=log,
                 start_new_session=True,
             )
-        wait_until(lambda: self.process.poll() is not None or self.path in mount_points(), "mounted")
+        wait_until(
+            lambda: self.process.poll() is not None or self.path in mount_points(), "mounted"
+        )
         if self.process.returncode is not None:
             self.process = None
             pytest.fail(f"the daemon did not start:\n{self.log}")

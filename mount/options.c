@@ -1,0 +1,138 @@
+#include "mount/options.h"
+
+#include "engine/base/mem.h"
+#include "engine/base/units.h"
+#include "engine/settings.h"
+#include "mount/site.h"
+
+/* Meant for mount(8) or systemd, or true of every rowfs mount: it has no access times or devices.
+ */
+static const char *const needless_words[] = {
+    "",
+    "_netdev",
+    "async",
+    "atime",
+    "auto",
+    "comment",
+    "defaults",
+    "dev",
+    "diratime",
+    "group",
+    "lazytime",
+    "loud",
+    "noatime",
+    "noauto",
+    "nodev",
+    "nodiratime",
+    "nofail",
+    "nolazytime",
+    "norelatime",
+    "nosuid",
+    "nouser",
+    "owner",
+    "relatime",
+    "silent",
+    "strictatime",
+    "nostrictatime",
+    "suid",
+    "user",
+    "users",
+    "default_permissions",
+};
+
+static bool is_needless(struct slice key)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(needless_words); i++) {
+        if (slice_is(key, needless_words[i]))
+            return true;
+    }
+    return slice_starts_with(key, SLICE("x-")) || slice_starts_with(key, SLICE("X-"));
+}
+
+static int add_setting(struct mount_options *options, struct slice key, struct slice value)
+{
+    struct settings trial = default_settings;
+    int rc = settings_set(&trial, key, value);
+
+    if (rc < 0)
+        return rc;
+    buf_printf(&options->own_settings, "%.*s=%.*s\n", SLICE_ARG(key), (int)value.len, value.data);
+    return buf_status(&options->own_settings);
+}
+
+static int read_site(struct mount_options *options, struct slice value)
+{
+    char *path = mem_strndup(value.data, value.len);
+    int rc = path ? site_read(path, &options->site_settings) : -ENOMEM;
+
+    free(path);
+    return rc;
+}
+
+static int parse_pair(struct mount_options *options, struct slice key, struct slice value)
+{
+    if (slice_is(key, "conf"))
+        return read_site(options, value);
+    if (slice_is(key, "node_max")) {
+        if (!parse_count(value, &options->node_max) || options->node_max == 0)
+            return fail(EINVAL, "node_max takes a number above 0, not '%.*s'", SLICE_ARG(value));
+        return 0;
+    }
+    if (slice_is(key, "versions") || memchr(key.data, ':', key.len))
+        return fail(EINVAL, "%.*s=%.*s is for one table: write FAMILY:KEY=VALUE to its .schema",
+                    SLICE_ARG(key), SLICE_ARG(value));
+    if (options->skip_unknown && !settings_has_key(key))
+        return 0;
+    return add_setting(options, key, value);
+}
+
+static int parse_flag(struct mount_options *options, struct slice word)
+{
+    if (slice_is(word, "ro") || slice_is(word, "rw"))
+        options->read_only = slice_is(word, "ro");
+    else if (slice_is(word, "allow_other"))
+        options->allow_other = true;
+    else if (slice_is(word, "versions"))
+        options->versions = true;
+    else if (slice_is(word, "exec") || slice_is(word, "noexec"))
+        options->no_exec = slice_is(word, "noexec");
+    else if (slice_is(word, "sync") || slice_is(word, "dirsync"))
+        return add_setting(options, SLICE("durability"), SLICE("sync"));
+    else if (slice_is(word, "remount"))
+        return fail(EINVAL, "remount is not possible: write to .settings, or unmount first");
+    else if (settings_has_key(word) || slice_is(word, "conf"))
+        return fail(EINVAL, "%.*s needs a value after =", SLICE_ARG(word));
+    else if (!options->skip_unknown)
+        return fail(EINVAL, "no mount option '%.*s'", SLICE_ARG(word));
+    return 0;
+}
+
+int mount_options_parse(struct mount_options *options, struct slice words)
+{
+    int rc = 0;
+
+    while (words.len && rc == 0) {
+        struct slice value;
+        struct slice key;
+        bool has_value;
+
+        slice_cut(&words, ',', &value);
+        has_value = slice_cut(&value, '=', &key);
+        if (!is_needless(key))
+            rc = has_value ? parse_pair(options, key, value) : parse_flag(options, key);
+    }
+    return rc;
+}
+
+int mount_options_settings(const struct mount_options *options, struct buf *lines)
+{
+    buf_add_slice(lines, buf_slice(&options->site_settings));
+    buf_add_slice(lines, buf_slice(&options->own_settings));
+    return buf_status(lines);
+}
+
+void mount_options_release(struct mount_options *options)
+{
+    buf_release(&options->site_settings);
+    buf_release(&options->own_settings);
+}

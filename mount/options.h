@@ -1,0 +1,24 @@
+/* What -o takes. */
+#pragma once
+
+#include "engine/base/buf.h"
+
+/* Zeroed is the defaults. */
+struct mount_options {
+    bool skip_unknown; /* mount(8)'s -s */
+    bool read_only;
+    bool allow_other;
+    bool versions;
+    bool no_exec;
+    int64_t node_max;
+    struct buf site_settings; /* key=value lines from conf= */
+    struct buf own_settings;  /* key=value lines given directly */
+};
+
+/* Takes words with commas between them. */
+int mount_options_parse(struct mount_options *options, struct slice words);
+
+/* All the key=value lines. Those given directly come last, so that they win over a file's. */
+int mount_options_settings(const struct mount_options *options, struct buf *lines);
+
+void mount_options_release(struct mount_options *options);

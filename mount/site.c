@@ -1,0 +1,166 @@
+/*
+ *   <configuration>
+ *     <property><name>KEY</name><value>VALUE</value></property>
+ *     <property name="KEY" value="VALUE"/>
+ *   </configuration>
+ *
+ * External entities and includes are never fetched.
+ */
+#include "mount/site.h"
+
+#include <expat.h>
+#include <stdio.h>
+
+#include "engine/base/mem.h"
+#include "engine/base/report.h"
+#include "engine/settings.h"
+
+enum {
+    SITE_BYTES_MAX = 16 * MIB,
+    IGNORED_NAMES_SHOWN = 5,
+    DEPTH_ROOT = 1,
+    DEPTH_PROPERTY,
+    DEPTH_FIELD,
+};
+
+struct site {
+    XML_Parser parser;
+    int depth;
+    struct buf name, value;
+    struct buf *field; /* whichever of those two is open */
+    struct buf *settings;
+    struct buf ignored_names;
+    size_t ignored;
+    int rc;
+};
+
+static void stop_on_failure(struct site *site, int rc)
+{
+    if (rc < 0 && site->rc == 0) {
+        site->rc = rc;
+        XML_StopParser(site->parser, XML_FALSE);
+    }
+}
+
+static struct buf *field_called(struct site *site, const char *name)
+{
+    if (strcmp(name, "name") == 0)
+        return &site->name;
+    return strcmp(name, "value") == 0 ? &site->value : NULL;
+}
+
+static void on_start(void *arg, const char *element, const char **attributes)
+{
+    struct site *site = arg;
+
+    site->depth++;
+    if (site->depth == DEPTH_ROOT && strcmp(element, "configuration") != 0)
+        stop_on_failure(site, fail(EINVAL, "expected <configuration>, not <%.100s>", element));
+    if (site->depth == DEPTH_FIELD)
+        site->field = field_called(site, element);
+    if (site->depth != DEPTH_PROPERTY)
+        return;
+    site->name.len = site->value.len = 0;
+    for (; *attributes; attributes += 2) {
+        struct buf *field = field_called(site, attributes[0]);
+
+        if (field)
+            buf_add_str(field, attributes[1]);
+    }
+}
+
+static void on_text(void *arg, const char *text, int length)
+{
+    struct site *site = arg;
+
+    if (site->field)
+        buf_add(site->field, text, (size_t)length);
+}
+
+static void ignore(struct site *site, struct slice name)
+{
+    if (site->ignored < IGNORED_NAMES_SHOWN)
+        buf_printf(&site->ignored_names, "%s%.*s", site->ignored ? ", " : "", SLICE_ARG(name));
+    else if (site->ignored == IGNORED_NAMES_SHOWN)
+        buf_add_str(&site->ignored_names, ", ...");
+    site->ignored++;
+}
+
+static int take_property(struct site *site)
+{
+    struct slice name = slice_trim(buf_slice(&site->name));
+    struct slice value = slice_trim(buf_slice(&site->value));
+    struct settings trial = default_settings;
+    int rc;
+
+    if (site->name.failed || site->value.failed)
+        return fail(ENOMEM, "out of memory");
+    if (!settings_has_key(name)) {
+        ignore(site, name);
+        return 0;
+    }
+    rc = settings_set(&trial, name, value);
+    if (rc < 0)
+        return rc;
+    buf_printf(site->settings, "%.*s=%.*s\n", SLICE_ARG(name), (int)value.len, value.data);
+    return buf_status(site->settings);
+}
+
+static void on_end(void *arg, const char *element)
+{
+    struct site *site = arg;
+
+    site->field = NULL;
+    if (site->depth-- != DEPTH_PROPERTY)
+        return;
+    if (strcmp(element, "property") == 0)
+        stop_on_failure(site, take_property(site));
+    else
+        ignore(site, slice_str(element));
+}
+
+static int parse(struct site *site, FILE *file)
+{
+    char block[16384];
+    size_t total = 0;
+
+    XML_SetUserData(site->parser, site);
+    XML_SetElementHandler(site->parser, on_start, on_end);
+    XML_SetCharacterDataHandler(site->parser, on_text);
+    do {
+        size_t got = fread(block, 1, sizeof(block), file);
+
+        total += got;
+        if (ferror(file))
+            return fail_errno("cannot read it");
+        if (total > SITE_BYTES_MAX)
+            return fail(EFBIG, "it is larger than %lld MiB", SITE_BYTES_MAX / MIB);
+        if (XML_Parse(site->parser, block, (int)got, feof(file)) != XML_STATUS_OK) {
+            if (site->rc == 0)
+                site->rc = fail(EINVAL, "%s", XML_ErrorString(XML_GetErrorCode(site->parser)));
+            return fail_within(site->rc, "line %lu", XML_GetCurrentLineNumber(site->parser));
+        }
+    } while (!feof(file));
+    return 0;
+}
+
+int site_read(const char *path, struct buf *settings)
+{
+    struct site site = {.settings = settings};
+    FILE *file = fopen(path, "re");
+    int rc;
+
+    if (!file)
+        return fail_errno("conf=%s", path);
+    site.parser = XML_ParserCreate(NULL);
+    rc = site.parser ? parse(&site, file) : fail(ENOMEM, "out of memory");
+    if (rc == 0 && site.ignored)
+        report(LOG_INFO, "%s: ignored what does not apply to rowfs (%zu): %.*s", path, site.ignored,
+               (int)site.ignored_names.len, site.ignored_names.data);
+    XML_ParserFree(site.parser);
+    fclose(file);
+    buf_release(&site.name);
+    buf_release(&site.value);
+    buf_release(&site.ignored_names);
+    return rc < 0 ? fail_within(rc, "%s", path) : 0;
+}
