@@ -15,6 +15,7 @@ engine_sources = files(
   'splits.c',
   'store.c',
 )
+subdir('hbase')
 engine_libraries = [dependency('threads'), dependency('libxxhash'), dependency('snappy')]
 
 engine = declare_dependency(

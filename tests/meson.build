@@ -5,3 +5,4 @@ endif
 
 subdir('support')
 subdir('unit')
+subdir('hbase')

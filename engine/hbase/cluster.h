@@ -1,0 +1,57 @@
+/*
+ * What the files of this back end share.
+ *
+ *   wire/     bytes, connections and calls
+ *   tables/   which tables there are, and changing that
+ *   read/     scans and gets
+ *   write/    batches and loads
+ */
+#pragma once
+
+#include "engine/base/list.h"
+#include "engine/hbase/tables/catalog.h"
+#include "engine/store.h"
+
+struct cluster {
+    struct store store;
+    struct gateway *gateway;
+    struct catalog catalog;
+    struct settings settings;
+    char *location;
+
+    /* Held across a whole change of tables, calls included, so that ours never undo each other. */
+    pthread_mutex_t tables_lock;
+
+    /* The rows that writes are at work on; see write/write.c. */
+    pthread_mutex_t claims_lock;
+    pthread_cond_t claim_ended;
+    struct list claims;
+};
+
+static inline struct cluster *cluster_of(struct store *store)
+{
+    return container_of(store, struct cluster, store);
+}
+
+/* Runs a call on a table's data; if HBase refuses, finds out why, which may replace `schema`. */
+int cluster_call(struct cluster *cluster, struct call *call, const struct schema **schema,
+                 uint32_t expected);
+
+/* tables/ */
+int cluster_create(struct store *store, const struct schema *draft, uint64_t *table);
+int cluster_alter(struct store *store, uint64_t table, schema_edit *edit, void *arg);
+int cluster_admin(struct store *store, uint64_t table, enum admin_verb verb, struct slice argument);
+int cluster_regions(struct store *store, uint64_t table, struct region_list *list);
+
+/* read/ */
+int cluster_get(struct store *store, const struct get *get, struct cell *cell, struct buf *value);
+int cluster_scan(struct store *store, const struct scan *scan, struct cursor **cursor);
+
+/* write/ */
+int cluster_write(struct store *store, struct batch *batch);
+
+/* Refuses what HBase cannot hold. */
+int cluster_check_mutation(const struct cluster *cluster, const struct schema *schema,
+                           const struct mutation *mutation);
+
+int cluster_load(struct store *store, const struct schema *draft, struct loader **loader);

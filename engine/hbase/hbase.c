@@ -1,0 +1,228 @@
+/* Opening and closing, and the operations that need little or nothing of the cluster. */
+#include "engine/hbase/hbase.h"
+
+#include <time.h>
+
+#include "engine/hbase/cluster.h"
+#include "engine/knob.h"
+
+#define HOUR_MS INT64_C(3600000)
+
+/* HBase's default limit of 10M is on a whole cell, so leave room for the longest keys. */
+#define DEFAULT_MAX_VALUE_SIZE (10 * MIB - 100 * KIB)
+
+struct cluster_options {
+    int64_t timeout_ms;
+    int64_t cache_ttl_ms;
+};
+
+static const struct cluster_options default_options = {.timeout_ms = 60000, .cache_ttl_ms = 1000};
+
+#define AT(field) offsetof(struct cluster_options, field)
+static const struct knob option_knobs[] = {
+    {"timeout", AT(timeout_ms), KNOB_DURATION, 1, 24 * HOUR_MS, "hbase.rpc.timeout"},
+    {"cache_ttl", AT(cache_ttl_ms), KNOB_DURATION, 0, 24 * HOUR_MS},
+    {0},
+};
+#undef AT
+
+bool hbase_has_option(struct slice key)
+{
+    return knob_find(option_knobs, key) != NULL;
+}
+
+int cluster_call(struct cluster *cluster, struct call *call, const struct schema **schema,
+                 uint32_t expected)
+{
+    int rc = call_run(call, cluster->gateway, expected);
+
+    if (rc == 0)
+        return 0;
+    rc = catalog_diagnose(&cluster->catalog, schema, rc);
+    return rc < 0 ? rc
+                  : fail(EIO, "another client dropped a family of %s just now", (*schema)->name);
+}
+
+static int close_cluster(struct store *store)
+{
+    struct cluster *cluster = cluster_of(store);
+
+    catalog_release(&cluster->catalog);
+    gateway_close(cluster->gateway);
+    pthread_mutex_destroy(&cluster->tables_lock);
+    pthread_mutex_destroy(&cluster->claims_lock);
+    pthread_cond_destroy(&cluster->claim_ended);
+    free(cluster->location);
+    free(cluster);
+    return 0;
+}
+
+static int list_tables(struct store *store, uint64_t parent, struct schema_list *list)
+{
+    return parent ? 0 : catalog_list(&cluster_of(store)->catalog, list);
+}
+
+static int find_table(struct store *store, uint64_t parent, struct slice name,
+                      const struct schema **schema)
+{
+    if (parent)
+        return fail(ENOENT, "a table on a cluster has no snapshots or indexes");
+    return catalog_find(&cluster_of(store)->catalog, name, schema);
+}
+
+static int get_schema(struct store *store, uint64_t table, const struct schema **schema)
+{
+    return catalog_schema(&cluster_of(store)->catalog, table, schema);
+}
+
+static int64_t now_ms(struct store *store)
+{
+    struct timespec now;
+
+    (void)store;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+/* HBase has no read point that spans rows, so a moment only tells the time. */
+static int begin_moment(struct store *store, const struct moment **moment)
+{
+    struct moment *made = mem_zalloc(sizeof(*made));
+
+    if (!made)
+        return -ENOMEM;
+    made->now_ms = now_ms(store);
+    *moment = made;
+    return 0;
+}
+
+static void end_moment(struct store *store, const struct moment *moment)
+{
+    (void)store;
+    free((struct moment *)moment);
+}
+
+/* A write is in the cluster's replicated log by the time it returns. */
+static int sync_nothing(struct store *store)
+{
+    (void)store;
+    return 0;
+}
+
+static int reserve_nothing(struct store *store, int64_t bytes)
+{
+    (void)store;
+    (void)bytes;
+    return 0;
+}
+
+static void get_settings(struct store *store, struct settings *settings)
+{
+    *settings = cluster_of(store)->settings;
+}
+
+static int refuse_settings(struct store *store, struct slice lines)
+{
+    (void)store;
+    (void)lines;
+    return fail(EOPNOTSUPP, "a cluster has nowhere to keep a mount's settings; give them with -o, "
+                            "and tune a table in its .schema");
+}
+
+static int get_stats(struct store *store, uint64_t table, struct stats *stats)
+{
+    struct region_list regions = {0};
+    int rc = table ? store_regions(store, table, &regions) : 0;
+
+    catalog_stats(&cluster_of(store)->catalog, table, stats);
+    stats->regions = regions.count;
+    region_list_release(&regions);
+    return rc;
+}
+
+static int get_space(struct store *store, struct space *space)
+{
+    (void)store;
+    *space = (struct space){0};
+    return 0;
+}
+
+static const struct store_ops cluster_ops = {
+    .close = close_cluster,
+    .tables = list_tables,
+    .find = find_table,
+    .schema = get_schema,
+    .create = cluster_create,
+    .alter = cluster_alter,
+    .admin = cluster_admin,
+    .moment_begin = begin_moment,
+    .moment_end = end_moment,
+    .get = cluster_get,
+    .scan = cluster_scan,
+    .write = cluster_write,
+    .sync = sync_nothing,
+    .reserve = reserve_nothing,
+    .load = cluster_load,
+    .settings = get_settings,
+    .configure = refuse_settings,
+    .regions = cluster_regions,
+    .stats = get_stats,
+    .space = get_space,
+    .now_ms = now_ms,
+};
+
+static int read_options(struct slice lines, struct cluster_options *options,
+                        struct settings *settings)
+{
+    struct slice key;
+    struct slice value;
+    int rc;
+
+    *options = default_options;
+    *settings = default_settings;
+    settings->max_value_size = DEFAULT_MAX_VALUE_SIZE;
+    while ((rc = knob_next_line(&lines, &key, &value)) > 0) {
+        const struct knob *knob = knob_find(option_knobs, key);
+
+        rc = knob ? knob_set(knob, options, key, value) : settings_set(settings, key, value);
+        if (rc < 0)
+            break;
+    }
+    return rc;
+}
+
+int hbase_open(const struct store_options *options, struct store **store)
+{
+    struct cluster *cluster = mem_zalloc(sizeof(*cluster));
+    struct cluster_options own;
+
+    if (!cluster)
+        return -ENOMEM;
+
+    int rc = read_options(options->settings, &own, &cluster->settings);
+    if (rc == 0)
+        rc = gateway_open(slice_str(options->location + strlen(HBASE_SCHEME)), own.timeout_ms,
+                          &cluster->gateway);
+
+    /* The caches above us hold what the catalog told them, so the two ages add up. */
+    int64_t catalog_ttl_ms = own.cache_ttl_ms / 4;
+    catalog_init(&cluster->catalog, cluster->gateway, catalog_ttl_ms);
+    pthread_mutex_init(&cluster->tables_lock, NULL);
+    pthread_mutex_init(&cluster->claims_lock, NULL);
+    pthread_cond_init(&cluster->claim_ended, NULL);
+    list_init(&cluster->claims);
+    cluster->location = rc < 0 ? NULL : mem_strdup(options->location);
+    if (!cluster->location) {
+        close_cluster(&cluster->store);
+        return rc < 0 ? rc : -ENOMEM;
+    }
+    cluster->store = (struct store){
+        .ops = &cluster_ops,
+        .traits.read_only = options->read_only,
+        .traits.remote = true,
+        .traits.cache_ttl_ms = own.cache_ttl_ms - catalog_ttl_ms,
+        .traits.location = cluster->location,
+    };
+    *store = &cluster->store;
+    return 0;
+}

@@ -1,0 +1,17 @@
+/* The store interface on an Apache HBase cluster, through its Thrift2 gateway. */
+#pragma once
+
+#include "engine/open.h"
+
+#define HBASE_SCHEME "hbase://"
+
+static inline bool hbase_is_location(const char *location)
+{
+    return slice_starts_with(slice_str(location), SLICE(HBASE_SCHEME));
+}
+
+/* Whether a key of store_options.settings is one that only a cluster takes. */
+bool hbase_has_option(struct slice key);
+
+/* The location is hbase://HOST:PORT. */
+int hbase_open(const struct store_options *options, struct store **store);

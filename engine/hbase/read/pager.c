@@ -1,0 +1,270 @@
+#include "engine/hbase/read/pager.h"
+
+#include "engine/base/task.h"
+#include "engine/hbase/read/pushdown.h"
+
+enum {
+    PAGE_BYTES = 2 * MIB,
+    PAGE_GROWTH = 8,
+    PAGE_RESULTS_FIRST = 16,
+    PAGE_RESULTS_FIRST_OF_SIZES = 256,
+    PAGE_RESULTS_MAX = 8192,
+
+    /* A row with no more cells than this comes in one piece, and so as of one moment. */
+    CELLS_PER_RESULT = 1000,
+    CELLS_PER_RESULT_OF_HUGE = 1,
+
+    /* A scan that goes on for longer would only push others' blocks out of the servers' caches. */
+    PAGES_CACHED = 4,
+};
+
+static int32_t first_page_results(const struct scan *scan)
+{
+    size_t usual = scan->sizes_only ? PAGE_RESULTS_FIRST_OF_SIZES : PAGE_RESULTS_FIRST;
+
+    return (int32_t)(scan->expected_rows && !scan->one_row ? MIN(scan->expected_rows, 4 * usual)
+                                                           : usual);
+}
+
+static bool finds_nothing(const struct scan *scan, struct key_range rows)
+{
+    if (scan->versions.before && scan->versions.since >= scan->versions.before)
+        return true;
+    if (scan->one_row)
+        return rows.start.len == 0 || rows.start.len > HBASE_ROW_MAX ||
+               !key_range_holds(scan->region, rows.start);
+    return key_range_is_empty(rows);
+}
+
+int pager_init(struct pager *pager, struct cluster *cluster, const struct scan *scan)
+{
+    *pager = (struct pager){
+        .cluster = cluster,
+        .scan = scan,
+        .rows = scan->one_row ? (struct key_range){scan->rows.start}
+                              : key_range_intersect(scan->rows, scan->region),
+        .page_results = first_page_results(scan),
+        .cells_per_result = CELLS_PER_RESULT,
+        .uses_hints = true,
+    };
+    if (finds_nothing(scan, pager->rows)) {
+        pager->state = PAGER_DONE;
+    } else if (scan->one_row && scan->after_family.len) {
+        pager->state = PAGER_IN_FAMILY;
+        pager->last = (struct place){scan->rows.start, scan->after_family, scan->after_qualifier};
+    }
+    return catalog_schema(&cluster->catalog, scan->table, &pager->schema);
+}
+
+void pager_release(struct pager *pager)
+{
+    schema_unref(pager->schema);
+    call_release(&pager->call);
+    results_release(&pager->results);
+    buf_release(&pager->kept);
+}
+
+static int keep_last(struct pager *pager)
+{
+    struct slice *parts[] = {&pager->last.row, &pager->last.family, &pager->last.qualifier};
+    struct buf kept = {0};
+
+    if (!buf_reserve(&kept, parts[0]->len + parts[1]->len + parts[2]->len))
+        return buf_status(&kept);
+    for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+        buf_add_slice(&kept, *parts[i]);
+        parts[i]->data = kept.data + kept.len - parts[i]->len;
+    }
+    buf_release(&pager->kept);
+    pager->kept = kept;
+    return 0;
+}
+
+static void leave_row(struct pager *pager)
+{
+    pager->state = pager->scan->one_row ? PAGER_DONE : PAGER_BETWEEN_ROWS;
+}
+
+/* The family with which a wide row goes on, or nothing. */
+static struct slice family_to_resume(const struct pager *pager)
+{
+    for (size_t i = 0; i < pager->schema->family_count; i++) {
+        struct slice name = slice_str(pager->schema->families[i].name);
+        int order = slice_compare(name, pager->last.family);
+
+        if (order > 0 || (order == 0 && pager->state == PAGER_IN_FAMILY))
+            return name;
+    }
+    return SLICE("");
+}
+
+/* Runs the call, unless there is nothing to ask for. 1 if it is to be made again, in another way.
+ */
+static int request(struct pager *pager, const struct resumption *from)
+{
+    struct page_request page = {
+        .results = pager->page_results,
+        .cells_per_result = pager->cells_per_result,
+        .skip_cache = pager->pages >= PAGES_CACHED,
+    };
+    struct buf *out = call_begin(&pager->call, "getScannerResults", CALL_READS);
+
+    pager->results.count = pager->result_at = pager->entry_at = 0;
+    thrift_binary(out, 1, slice_str(pager->schema->name));
+    if (!pushdown_write(out, pager->scan, pager->schema, from, &page))
+        return 0;
+
+    int rc = call_run(&pager->call, pager->cluster->gateway, FIELD(0, LIST));
+    if (rc == 0)
+        return results_decode(&pager->results, &pager->call.result);
+
+    /* A filter that passes few rows can take any time to fill a page, and sends rows whole. */
+    if ((rc == -ETIMEDOUT || rc == -EMSGSIZE) && page.cells_per_result == 0) {
+        pager->uses_hints = false;
+        return 1;
+    }
+    if (rc == -EMSGSIZE && pager->cells_per_result != CELLS_PER_RESULT_OF_HUGE) {
+        pager->page_results = 2;
+        pager->cells_per_result = CELLS_PER_RESULT_OF_HUGE;
+        return 1;
+    }
+    rc = catalog_diagnose(&pager->cluster->catalog, &pager->schema, rc);
+    return rc < 0 ? rc : 1;
+}
+
+/* Notes where the page after this one is to start. */
+static void look_ahead(struct pager *pager, bool was_in_row)
+{
+    const struct results *results = &pager->results;
+
+    if (results->count < (size_t)pager->page_results)
+        pager->state = was_in_row ? PAGER_IN_ROW : PAGER_DONE;
+    else if (was_in_row || results->items[results->count - 1].partial)
+        pager->state = PAGER_IN_FAMILY;
+    else
+        leave_row(pager);
+}
+
+static int resize_page(struct pager *pager)
+{
+    size_t count = pager->results.count;
+
+    if (count < (size_t)pager->page_results)
+        return 0;
+
+    /* A column resumes from its newest version, so one with very many needs ever longer pages. */
+    if (!pager->advanced) {
+        if (pager->page_results > INT32_MAX / 2)
+            return fail(EPROTO, "the HBase gateway keeps sending the same rows");
+        pager->page_results *= 2;
+        return 0;
+    }
+
+    size_t fitting = count * PAGE_BYTES / MAX(pager->call.reply.len, 1);
+    pager->page_results = (int32_t)MAX(MIN(MIN(fitting, count * PAGE_GROWTH), PAGE_RESULTS_MAX), 1);
+    return 0;
+}
+
+static int turn_page(struct pager *pager)
+{
+    struct resumption from = {.rows = pager->rows};
+    int rc = resize_page(pager);
+
+    if (rc < 0)
+        return rc;
+    if (pager->state != PAGER_BETWEEN_ROWS) {
+        struct slice family = pager->skips_row ? SLICE("") : family_to_resume(pager);
+
+        if (family.len == 0) {
+            pager->results.count = 0;
+            leave_row(pager);
+            return 0;
+        }
+        if (!slice_equal(family, pager->last.family))
+            pager->last = (struct place){pager->last.row, family, .version = INT64_MAX};
+    }
+    rc = keep_last(pager);
+    if (rc < 0)
+        return rc;
+
+    from.row = pager->last.row;
+    if (pager->state != PAGER_BETWEEN_ROWS) {
+        from.family = pager->last.family;
+        from.qualifier = pager->last.qualifier;
+    }
+    do {
+        from.uses_hints = pager->uses_hints;
+        rc = request(pager, &from);
+    } while (rc > 0);
+    pager->pages++;
+    pager->advanced = false;
+    if (rc == 0)
+        look_ahead(pager, from.family.len > 0);
+    return rc;
+}
+
+/* Whether to read this result, now that the pager has come to it. */
+static int enter_result(struct pager *pager, const struct result *result)
+{
+    bool reverse = pager->scan->reverse;
+    int order = slice_compare(result->row, pager->last.row);
+
+    if (pager->last.row.len && (reverse ? order > 0 : order < 0))
+        return fail(EPROTO, "the HBase gateway sent rows out of order");
+    if (order == 0)
+        return !pager->skips_row;
+
+    /* HBase's bounds can be a little wider than the scan's. */
+    pager->last = (struct place){result->row};
+    pager->advanced = true;
+    pager->skips_row = !key_range_holds(pager->rows, result->row);
+    if (pager->skips_row && reverse == (slice_compare(result->row, pager->rows.start) < 0))
+        pager->state = PAGER_DONE;
+    return !pager->skips_row;
+}
+
+/* False for an entry that an earlier page had too. */
+static bool step_to(struct pager *pager, const struct entry *entry)
+{
+    struct place *last = &pager->last;
+    int order = slice_compare(entry->family, last->family);
+
+    if (order == 0)
+        order = slice_compare(entry->qualifier, last->qualifier);
+    if (order < 0 || (order == 0 && entry->version >= last->version))
+        return false;
+    pager->starts_column = order > 0 || last->version == INT64_MAX;
+    pager->advanced = true;
+    *last = (struct place){last->row, entry->family, entry->qualifier, entry->version};
+    return true;
+}
+
+int pager_next(struct pager *pager, const struct entry **entry)
+{
+    for (;;) {
+        if (pager->result_at >= pager->results.count) {
+            if (pager->state == PAGER_DONE)
+                return 0;
+
+            int rc = task_check();
+            if (rc == 0)
+                rc = turn_page(pager);
+            if (rc < 0)
+                return rc;
+            continue;
+        }
+
+        const struct result *result = &pager->results.items[pager->result_at];
+        int wanted = pager->entry_at ? !pager->skips_row : enter_result(pager, result);
+        if (wanted < 0)
+            return wanted;
+        if (!wanted || pager->entry_at == result->count) {
+            pager->result_at++;
+            pager->entry_at = 0;
+            continue;
+        }
+        *entry = &pager->results.entries[result->first + pager->entry_at++];
+        if (step_to(pager, *entry))
+            return 1;
+    }
+}

@@ -1,0 +1,24 @@
+/*
+ * Schemas to and from HBase's descriptors. What HBase has no place for is kept in table attributes
+ * named rowfs.*, and a table without them belongs to whoever mounts it.
+ */
+#pragma once
+
+#include "engine/hbase/wire/descriptor.h"
+#include "engine/schema.h"
+
+/* HBase wants a family in every table. This one, which users cannot name, stands in for none. */
+#define PLACEHOLDER_FAMILY "#none"
+
+/* A cluster's families have no ids, so `family.id` says how their deletes behave. */
+enum {
+    FAMILY_CLASSIC = 1, /* HBase's default: a marker hides later puts too */
+    FAMILY_NEW_VERSION_BEHAVIOR = 2,
+};
+
+/* Its id is 0. Families that a schema cannot hold are left out. */
+int schema_from_descriptor(const struct descriptor *descriptor, struct schema **schema);
+
+/* Sets what differs from `old`, the descriptor's own schema, or with NULL everything. */
+int descriptor_update(struct descriptor *descriptor, const struct schema *old,
+                      const struct schema *draft);

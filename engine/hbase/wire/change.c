@@ -1,0 +1,76 @@
+#include "engine/hbase/wire/change.h"
+
+enum {
+    DELETE_TYPE_COLUMN = 0,
+    DELETE_TYPE_COLUMNS = 1,
+    DURABILITY_FSYNC_WAL = 4,
+};
+
+void change_begin(struct change *change, struct slice row, bool fsync)
+{
+    change->row = row;
+    change->fsync = fsync;
+    for (int part = 0; part < CHANGE_PARTS; part++)
+        buf_clear(&change->parts[part]);
+}
+
+void change_release(struct change *change)
+{
+    for (int part = 0; part < CHANGE_PARTS; part++)
+        buf_release(&change->parts[part]);
+}
+
+static void open_part(struct change *change, enum change_part part)
+{
+    struct buf *out = &change->parts[part];
+
+    thrift_binary(out, 1, change->row);
+    if (part != CHANGE_PUT)
+        thrift_i32(out, 4,
+                   part == CHANGE_DELETE_THROUGH ? DELETE_TYPE_COLUMNS : DELETE_TYPE_COLUMN);
+    if (change->fsync)
+        thrift_i32(out, part == CHANGE_PUT ? 6 : 7, DURABILITY_FSYNC_WAL);
+    change->lists[part] = thrift_list(out, 2, THRIFT_STRUCT);
+}
+
+void change_add(struct change *change, enum change_part part, struct slice family,
+                struct slice qualifier, int64_t version, struct slice value)
+{
+    struct buf *out = &change->parts[part];
+
+    /* Never before there is a column: a TDelete with none deletes the whole row. */
+    if (out->len == 0)
+        open_part(change, part);
+    thrift_count(out, change->lists[part]);
+    thrift_binary(out, 1, family);
+    thrift_binary(out, 2, qualifier);
+    if (part == CHANGE_PUT)
+        thrift_binary(out, 3, value);
+    if (version != VERSION_BY_SERVER)
+        thrift_i64(out, part == CHANGE_PUT ? 4 : 3, version);
+    thrift_end(out);
+}
+
+void change_write_part(const struct change *change, enum change_part part, struct buf *out)
+{
+    buf_add_slice(out, buf_slice(&change->parts[part]));
+    thrift_end(out);
+    out->failed |= change->parts[part].failed;
+}
+
+void change_write_whole(const struct change *change, struct buf *out, int id)
+{
+    thrift_struct(out, id);
+    thrift_binary(out, 1, change->row);
+
+    size_t list = thrift_list(out, 2, THRIFT_STRUCT);
+    for (int part = CHANGE_PARTS - 1; part >= 0; part--) {
+        if (change_has(change, part)) {
+            thrift_count(out, list);
+            thrift_struct(out, part == CHANGE_PUT ? 1 : 2);
+            change_write_part(change, part, out);
+            thrift_end(out);
+        }
+    }
+    thrift_end(out);
+}

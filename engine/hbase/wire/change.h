@@ -1,0 +1,42 @@
+/* What is to be written to one row, as the gateway's TPut and TDelete. */
+#pragma once
+
+#include "engine/hbase/wire/thrift.h"
+
+/* In place of a version: the later of the server's clock and the version that a guard saw. */
+#define VERSION_BY_SERVER (-1)
+
+/* One TDelete holds only one kind of marker. */
+enum change_part {
+    CHANGE_PUT,
+    CHANGE_DELETE_THROUGH, /* this version and all older ones */
+    CHANGE_DELETE_VERSION,
+    CHANGE_PARTS,
+};
+
+/* Zeroed is ready to begin. */
+struct change {
+    struct slice row;
+    bool fsync;
+    struct buf parts[CHANGE_PARTS]; /* each empty, or a struct that ends in an open list */
+    size_t lists[CHANGE_PARTS];
+};
+
+/* `row` must last until the change is written. */
+void change_begin(struct change *change, struct slice row, bool fsync);
+void change_release(struct change *change);
+
+/* `value` is for a put. */
+void change_add(struct change *change, enum change_part part, struct slice family,
+                struct slice qualifier, int64_t version, struct slice value);
+
+static inline bool change_has(const struct change *change, enum change_part part)
+{
+    return change->parts[part].len || change->parts[part].failed;
+}
+
+/* Writes one part as an item of a list. */
+void change_write_part(const struct change *change, enum change_part part, struct buf *out);
+
+/* Writes them all as the TRowMutations in field `id`. */
+void change_write_whole(const struct change *change, struct buf *out, int id);

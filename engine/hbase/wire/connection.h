@@ -1,0 +1,27 @@
+/* One TCP connection to a gateway. Nothing here waits past its deadline, by the steady clock. */
+#pragma once
+
+#include "engine/base/buf.h"
+
+struct address {
+    char host[256];
+    char port[8];
+};
+
+/* HOST, HOST:PORT, or either with an IPv6 address in brackets. The port defaults to 9090. */
+int address_parse(struct address *address, struct slice text);
+
+struct patience {
+    int64_t deadline_us; /* past it, ETIMEDOUT */
+    bool interruptible;
+};
+
+/* The descriptor, or an error. */
+int connection_open(const struct address *address, struct patience patience);
+
+/* Whether an idle connection is still good: the gateway has neither closed it nor spoken. */
+bool connection_is_quiet(int fd);
+
+/* Both yield ECONNRESET if the connection broke. */
+int connection_send(int fd, struct slice request, struct patience patience);
+int connection_receive(int fd, struct buf *reply, struct patience patience);

@@ -1,0 +1,151 @@
+/*
+ * A protocol buffer is a run of fields: a varint of id * 8 + kind, then for kind 0 a varint, and
+ * for kind 2 a varint length and bytes. Filters and comparators alike are wrapped as a Java class
+ * name (field 1) and that class's own message (field 2).
+ */
+#include "engine/hbase/wire/filter.h"
+
+#include "engine/hbase/wire/thrift.h"
+
+#define CLASS(name) SLICE("org.apache.hadoop.hbase.filter." name)
+
+enum compare_op {
+    COMPARE_LESS = 0,
+    COMPARE_EQUAL = 2,
+    COMPARE_GREATER = 5,
+};
+
+enum list_operator {
+    MUST_PASS_ALL = 1,
+    MUST_PASS_ONE = 2,
+};
+
+static void add_number(struct buf *out, unsigned id, uint64_t value)
+{
+    buf_add_varint(out, id << 3);
+    buf_add_varint(out, value);
+}
+
+static void add_bytes(struct buf *out, unsigned id, struct slice value)
+{
+    buf_add_varint(out, id << 3 | 2);
+    buf_add_string(out, value);
+}
+
+/* This and the functions that call it release the message they are given. */
+static void add_message(struct buf *out, unsigned id, struct buf *message)
+{
+    add_bytes(out, id, buf_slice(message));
+    out->failed |= message->failed;
+    buf_release(message);
+}
+
+static struct buf wrap(struct slice class, struct buf *message)
+{
+    struct buf wrapped = {0};
+
+    add_bytes(&wrapped, 1, class);
+    add_message(&wrapped, 2, message);
+    return wrapped;
+}
+
+static void add_wrapped(struct buf *out, unsigned id, struct slice class, struct buf *message)
+{
+    struct buf wrapped = wrap(class, message);
+
+    add_message(out, id, &wrapped);
+}
+
+static void add_member(struct filter *filter, struct slice class, struct buf *message)
+{
+    add_wrapped(&filter->members, 2, class, message);
+}
+
+static void add_comparator(struct buf *out, unsigned id, struct slice class, struct slice value)
+{
+    struct buf comparable = {0};
+    struct buf comparator = {0};
+
+    add_bytes(&comparable, 1, value);
+    add_message(&comparator, 1, &comparable);
+    add_wrapped(out, id, class, &comparator);
+}
+
+void filter_rows_past(struct filter *filter, struct slice row, bool reverse)
+{
+    struct buf comparison = {0};
+    struct buf message = {0};
+
+    add_number(&comparison, 1, reverse ? COMPARE_LESS : COMPARE_GREATER);
+    add_comparator(&comparison, 2, CLASS("BinaryComparator"), row);
+    add_message(&message, 1, &comparison);
+    add_member(filter, CLASS("RowFilter"), &message);
+}
+
+void filter_value_hint(struct filter *filter, const struct value_hint *hint)
+{
+    struct buf message = {0};
+
+    add_bytes(&message, 1, hint->family);
+    add_bytes(&message, 2, hint->qualifier);
+    add_number(&message, 3, COMPARE_EQUAL);
+    add_comparator(&message, 4, CLASS("BinaryPrefixComparator"), hint->prefix);
+    add_number(&message, 5, true); /* filter_if_missing */
+    add_number(&message, 6, true); /* latest_version_only */
+    add_member(filter, CLASS("SingleColumnValueFilter"), &message);
+}
+
+static void add_column_range(struct filter *filter, struct key_range range)
+{
+    struct buf message = {0};
+
+    if (range.start.len)
+        add_bytes(&message, 1, range.start);
+    add_number(&message, 2, true); /* min_column_inclusive */
+    if (range.stop.len)
+        add_bytes(&message, 3, range.stop);
+    add_member(filter, CLASS("ColumnRangeFilter"), &message);
+}
+
+void filter_qualifiers(struct filter *filter, struct key_range range)
+{
+    struct filter either = {0};
+
+    add_column_range(&either, (struct key_range){.stop = SLICE("\0")});
+    add_column_range(&either, range);
+    add_number(&either.members, 1, MUST_PASS_ONE);
+    add_member(filter, CLASS("FilterList"), &either.members);
+}
+
+void filter_version(struct filter *filter, int64_t version)
+{
+    struct buf message = {0};
+
+    add_number(&message, 1, (uint64_t)version);
+    add_member(filter, CLASS("TimestampsFilter"), &message);
+}
+
+void filter_first_cell(struct filter *filter)
+{
+    add_member(filter, CLASS("FirstKeyOnlyFilter"), &(struct buf){0});
+}
+
+void filter_sizes_only(struct filter *filter)
+{
+    struct buf message = {0};
+
+    add_number(&message, 1, true); /* len_as_val */
+    add_member(filter, CLASS("KeyOnlyFilter"), &message);
+}
+
+void filter_finish(struct filter *filter, struct buf *out, int id)
+{
+    if (filter->members.len == 0 && !filter->members.failed)
+        return;
+    add_number(&filter->members, 1, MUST_PASS_ALL);
+
+    struct buf wrapped = wrap(CLASS("FilterList"), &filter->members);
+    thrift_binary(out, id, buf_slice(&wrapped));
+    out->failed |= wrapped.failed;
+    buf_release(&wrapped);
+}

@@ -1,0 +1,31 @@
+/*
+ * Filters for the region servers to run.
+ *
+ * They travel as the protocol buffers of HBase's Filter.proto rather than in its filter language,
+ * so a key or value is always counted bytes, and nothing is ever quoted or parsed.
+ */
+#pragma once
+
+#include "engine/base/buf.h"
+#include "engine/scan.h"
+
+/* Filters that a cell must all pass, tried in the order they were added. Zeroed is none. */
+struct filter {
+    struct buf members;
+};
+
+void filter_rows_past(struct filter *filter, struct slice row, bool reverse);
+void filter_value_hint(struct filter *filter, const struct value_hint *hint);
+
+/* Also passes the empty qualifier: a family's delete markers lie there, and a seek could miss them.
+ */
+void filter_qualifiers(struct filter *filter, struct key_range range);
+
+void filter_version(struct filter *filter, int64_t version);
+void filter_first_cell(struct filter *filter);
+
+/* Replaces each value with its length; see entry_size(). */
+void filter_sizes_only(struct filter *filter);
+
+/* Writes the field `id`, unless there is no filter, and releases the filter. */
+void filter_finish(struct filter *filter, struct buf *out, int id);

@@ -1,0 +1,247 @@
+/*
+ * A connection is either in the pool, with no call under way, or owned by one caller. One that has
+ * seen any failure is closed, since the rest of a late reply could be taken for the next.
+ */
+#include "engine/hbase/wire/gateway.h"
+
+#include <unistd.h>
+
+#include "engine/base/task.h"
+#include "engine/hbase/wire/connection.h"
+
+enum {
+    POOL_OPENED = 4,
+    POOL_MAX = 32,
+
+    /* Half of what a gateway allows, so that it never closes one just as a call sets out. */
+    IDLE_MAX_US = 30 * 1000 * 1000,
+
+    PAUSE_FIRST_US = 1000,
+    PAUSE_MAX_US = 250 * 1000,
+
+    /* A call that breaks this many connections is probably what breaks them. */
+    SENDS_MAX = 4,
+
+    SERVER_TYPE_THRIFT2 = 2,
+};
+
+struct gateway {
+    struct address address;
+    int64_t timeout_ms;
+
+    pthread_mutex_t lock;
+    size_t idle_count;
+    struct idle {
+        int fd;
+        int64_t since_us;
+    } idle[POOL_MAX]; /* the most recently used comes last */
+};
+
+static int take_connection(struct gateway *gateway, struct patience patience)
+{
+    for (;;) {
+        struct idle idle = {.fd = -1};
+
+        pthread_mutex_lock(&gateway->lock);
+        if (gateway->idle_count)
+            idle = gateway->idle[--gateway->idle_count];
+        pthread_mutex_unlock(&gateway->lock);
+
+        if (idle.fd < 0)
+            return connection_open(&gateway->address, patience);
+        if (steady_now_us() - idle.since_us < IDLE_MAX_US && connection_is_quiet(idle.fd))
+            return idle.fd;
+        close(idle.fd);
+    }
+}
+
+static void return_connection(struct gateway *gateway, int fd)
+{
+    pthread_mutex_lock(&gateway->lock);
+    bool has_room = gateway->idle_count < POOL_MAX;
+    if (has_room)
+        gateway->idle[gateway->idle_count++] = (struct idle){fd, steady_now_us()};
+    pthread_mutex_unlock(&gateway->lock);
+    if (!has_room)
+        close(fd);
+}
+
+static struct patience patience_from_now(const struct gateway *gateway, bool interruptible)
+{
+    return (struct patience){steady_now_us() + gateway->timeout_ms * 1000, interruptible};
+}
+
+/* One try. `sends` counts those in which the gateway may have got the whole request. */
+static int exchange(struct gateway *gateway, struct call *call, struct patience patience,
+                    int *sends)
+{
+    struct patience before_sending = {patience.deadline_us, patience.interruptible || !*sends};
+    int fd = take_connection(gateway, before_sending);
+
+    if (fd < 0)
+        return fd;
+
+    int rc = connection_send(fd, buf_slice(&call->request), patience);
+    ++*sends;
+    if (rc == 0)
+        rc = connection_receive(fd, &call->reply, patience);
+    if (rc == 0)
+        return_connection(gateway, fd);
+    else
+        close(fd);
+    return rc;
+}
+
+static bool may_pass(int rc)
+{
+    return rc == -ECONNRESET || rc == -ECONNREFUSED || rc == -EHOSTUNREACH || rc == -ENETUNREACH;
+}
+
+/* Adds the gateway's address to the reason, and the remedy. */
+static int explain(const struct gateway *gateway, int rc, const char *remedy)
+{
+    struct error cause;
+
+    if (rc == -EINTR || rc == -ENOMEM)
+        return rc;
+    error_save(&cause, rc);
+    return fail(-rc, "the HBase gateway at %s:%s: %s%s", gateway->address.host,
+                gateway->address.port, cause.message, remedy);
+}
+
+static int exchange_patiently(struct gateway *gateway, struct call *call)
+{
+    struct patience patience = patience_from_now(gateway, call->effect == CALL_READS);
+    int sends_max = call->effect == CALL_ONCE ? 1 : SENDS_MAX;
+    int sends = 0;
+    int rc;
+
+    for (int64_t pause_us = PAUSE_FIRST_US;; pause_us = MIN(2 * pause_us, PAUSE_MAX_US)) {
+        rc = exchange(gateway, call, patience, &sends);
+        if (!may_pass(rc) || sends == sends_max ||
+            steady_now_us() + 2 * pause_us >= patience.deadline_us)
+            break;
+        if ((patience.interruptible || !sends) && task_check() < 0)
+            return -EINTR;
+        usleep((useconds_t)pause_us);
+    }
+    if (rc == 0)
+        return 0;
+    if (sends && call->effect != CALL_READS)
+        return explain(gateway, rc == -ETIMEDOUT ? rc : -EIO,
+                       "; the change may or may not have been made, so look before repeating it");
+    return explain(gateway, rc, rc == -ETIMEDOUT ? "; to wait longer, mount with -o timeout" : "");
+}
+
+struct buf *call_begin(struct call *call, const char *method, enum call_effect effect)
+{
+    call->method = method;
+    call->effect = effect;
+    buf_clear(&call->request);
+    message_begin(&call->request, method);
+    return &call->request;
+}
+
+int call_run(struct call *call, struct gateway *gateway, uint32_t expected)
+{
+    task_will_block();
+    thrift_end(&call->request);
+
+    int rc = buf_status(&call->request);
+    if (rc == 0)
+        rc = exchange_patiently(gateway, call);
+    return rc < 0 ? rc : reply_open(buf_slice(&call->reply), call->method, expected, &call->result);
+}
+
+void call_release(struct call *call)
+{
+    buf_release(&call->request);
+    buf_release(&call->reply);
+    *call = (struct call){0};
+}
+
+/* Both generations of gateway have this method, and it needs nothing of the cluster. */
+static int ask_server_type(struct gateway *gateway)
+{
+    struct call call = {0};
+
+    thrift_end(call_begin(&call, "getThriftServerType", CALL_READS));
+
+    int rc = buf_status(&call.request);
+    if (rc == 0)
+        rc = exchange(gateway, &call, patience_from_now(gateway, true), &(int){0});
+    if (rc == 0)
+        rc = reply_open(buf_slice(&call.reply), call.method, FIELD(0, I32), &call.result);
+    if (rc == 0)
+        rc = thrift_read_i32(&call.result) == SERVER_TYPE_THRIFT2;
+    call_release(&call);
+    return rc;
+}
+
+static int greet(struct gateway *gateway)
+{
+    int rc = ask_server_type(gateway);
+
+    switch (rc) {
+    case 1:
+        return 0;
+    case 0:
+        return explain(gateway, fail(EPROTO, "it speaks Thrift1"),
+                       "; start `hbase thrift2` instead of `hbase thrift`");
+    case -EREFUSED:
+        return explain(gateway, -EPROTO, "; rowfs needs the `hbase thrift2` of a recent HBase 2");
+    case -ECONNRESET:
+        return explain(gateway, -EPROTO,
+                       " unanswered, as a framed, compact or Kerberos gateway does, or a port that "
+                       "is no gateway's; start `hbase thrift2` without -framed, -compact, -hsha, "
+                       "-nonblocking or -threadedselector");
+    default:
+        return explain(gateway, rc,
+                       rc == -EPROTO ? "" : "; check that `hbase thrift2` listens on this port");
+    }
+}
+
+static int fill_pool(struct gateway *gateway)
+{
+    struct patience patience = patience_from_now(gateway, true);
+
+    while (gateway->idle_count < POOL_OPENED) {
+        int fd = connection_open(&gateway->address, patience);
+
+        if (fd < 0)
+            return explain(gateway, fd, "");
+        return_connection(gateway, fd);
+    }
+    return 0;
+}
+
+int gateway_open(struct slice address, int64_t timeout_ms, struct gateway **gateway)
+{
+    struct gateway *opened = mem_zalloc(sizeof(*opened));
+
+    if (!opened)
+        return -ENOMEM;
+    opened->timeout_ms = timeout_ms;
+    pthread_mutex_init(&opened->lock, NULL);
+
+    int rc = address_parse(&opened->address, address);
+    if (rc == 0)
+        rc = greet(opened);
+    if (rc == 0)
+        rc = fill_pool(opened);
+    if (rc < 0)
+        gateway_close(opened);
+    else
+        *gateway = opened;
+    return rc;
+}
+
+void gateway_close(struct gateway *gateway)
+{
+    if (!gateway)
+        return;
+    for (size_t i = 0; i < gateway->idle_count; i++)
+        close(gateway->idle[i].fd);
+    pthread_mutex_destroy(&gateway->lock);
+    free(gateway);
+}

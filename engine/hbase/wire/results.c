@@ -1,0 +1,144 @@
+#include "engine/hbase/wire/results.h"
+
+static struct entry decode_entry(struct decoder *in)
+{
+    struct entry entry = {.type = ENTRY_PUT, .version = -1};
+
+    for (uint32_t field; (field = thrift_read_field(in));) {
+        switch (field) {
+        case FIELD(1, BINARY):
+            entry.family = thrift_read_binary(in);
+            break;
+        case FIELD(2, BINARY):
+            entry.qualifier = thrift_read_binary(in);
+            break;
+        case FIELD(3, BINARY):
+            entry.value = thrift_read_binary(in);
+            break;
+        case FIELD(4, I64):
+            entry.version = thrift_read_i64(in);
+            break;
+        case FIELD(6, BYTE):
+            entry.type = decode_byte(in);
+            break;
+        default:
+            thrift_skip(in, field);
+        }
+    }
+    in->failed |= entry.family.len == 0 || entry.version < 0 || entry.version == INT64_MAX;
+    return entry;
+}
+
+/* Arrays grow with what has been decoded, never with what a count claims. */
+static int decode_entries(struct results *results, struct decoder *in)
+{
+    for (size_t left = thrift_read_list(in, THRIFT_STRUCT); left && !in->failed; left--) {
+        struct entry *entries = mem_grow(results->entries, &results->entry_capacity,
+                                         results->entry_count + 1, sizeof(*entries));
+
+        if (!entries)
+            return -ENOMEM;
+        results->entries = entries;
+        entries[results->entry_count++] = decode_entry(in);
+    }
+    return 0;
+}
+
+static int decode_result(struct results *results, struct decoder *in, struct result *result)
+{
+    bool has_entries = false;
+    int rc = 0;
+
+    *result = (struct result){.first = results->entry_count};
+    for (uint32_t field; rc == 0 && (field = thrift_read_field(in));) {
+        switch (field) {
+        case FIELD(1, BINARY):
+            result->row = thrift_read_binary(in);
+            break;
+        case FIELD(2, LIST):
+            has_entries = true;
+            rc = decode_entries(results, in);
+            break;
+        case FIELD(4, BOOL):
+            result->partial = decode_byte(in);
+            break;
+        default:
+            thrift_skip(in, field);
+        }
+    }
+    result->count = results->entry_count - result->first;
+    in->failed |= !has_entries || (result->count && result->row.len == 0);
+    return rc;
+}
+
+int results_decode(struct results *results, struct decoder *in)
+{
+    results->count = results->entry_count = 0;
+    for (size_t left = thrift_read_list(in, THRIFT_STRUCT); left && !in->failed; left--) {
+        struct result *items =
+            mem_grow(results->items, &results->capacity, results->count + 1, sizeof(*items));
+
+        if (!items)
+            return -ENOMEM;
+        results->items = items;
+
+        int rc = decode_result(results, in, &items[results->count++]);
+        if (rc < 0)
+            return rc;
+    }
+    return reply_status(in);
+}
+
+void results_release(struct results *results)
+{
+    free(results->items);
+    free(results->entries);
+    *results = (struct results){0};
+}
+
+int entry_size(const struct entry *entry, bool sizes_only, size_t *size)
+{
+    struct decoder in = {entry->value};
+
+    *size = sizes_only ? (uint32_t)thrift_read_i32(&in) : entry->value.len;
+    return reply_status(&in);
+}
+
+static bool decode_region_info(struct decoder *in, struct key_range *rows)
+{
+    bool is_serving = true;
+
+    for (uint32_t field; (field = thrift_read_field(in));) {
+        switch (field) {
+        case FIELD(3, BINARY):
+            rows->start = thrift_read_binary(in);
+            break;
+        case FIELD(4, BINARY):
+            rows->stop = thrift_read_binary(in);
+            break;
+        case FIELD(6, BOOL): /* split */
+            is_serving &= !decode_byte(in);
+            break;
+        case FIELD(7, I32): /* replicaId */
+            is_serving &= thrift_read_i32(in) == 0;
+            break;
+        default:
+            thrift_skip(in, field);
+        }
+    }
+    return is_serving;
+}
+
+bool region_decode(struct decoder *in, struct key_range *rows)
+{
+    bool is_serving = false;
+
+    *rows = (struct key_range){0};
+    for (uint32_t field; (field = thrift_read_field(in));) {
+        if (field == FIELD(2, STRUCT))
+            is_serving = decode_region_info(in, rows);
+        else
+            thrift_skip(in, field);
+    }
+    return is_serving && !in->failed;
+}

@@ -1,0 +1,67 @@
+/*
+ * One column's versions, as a batch leaves them.
+ *
+ * HBase gives all the mutations of one write a single sequence number, so their order is lost, and
+ * by default a delete even hides puts that come later. So a batch is played through here, on what
+ * the column was seen to hold, and HBase is sent only the difference, with every version spelled
+ * out. A delete covers no more than what it found, which leaves the least for it to hide.
+ */
+#pragma once
+
+#include "engine/batch.h"
+#include "engine/hbase/wire/change.h"
+#include "engine/hbase/wire/results.h"
+#include "engine/schema.h"
+
+/* A run of entries of one column, the newest first. */
+struct entries {
+    const struct entry *items;
+    size_t count;
+};
+
+struct column_survey {
+    const struct family *family;
+    struct slice qualifier;
+    int64_t now_ms;
+    int64_t max_value_size;
+    struct entries visible; /* all, if the batch chooses versions, or both deletes and puts */
+
+    /* From a raw read, made only for a put in a classic family. */
+    struct entries raw;
+    struct entries raw_of_family;
+};
+
+/* Zeroed is ready to begin. */
+struct history {
+    struct column_survey survey;
+
+    struct version {
+        int64_t number;
+        struct slice value;
+        bool is_new;
+    } * versions; /* the oldest first */
+    size_t count;
+    size_t capacity;
+
+    bool has_deleted;
+    int64_t delete_through; /* or -1 */
+    int64_t hidden_through; /* in a classic family, no put up to here would show; or -1 */
+    int64_t next_at_least;
+
+    /* The newest of the puts that may be skipped but that a delete marker would hide. */
+    struct mutation *stranded;
+
+    /* Appends extend their value in place, since each version is a prefix of the next. */
+    struct slice joined;
+    size_t joined_capacity;
+    struct arena arena;
+};
+
+int history_begin(struct history *history, const struct column_survey *survey);
+void history_release(struct history *history);
+
+/* Sets the mutation's results. Its bytes must last until history_finish(). */
+int history_apply(struct history *history, struct mutation *mutation);
+
+/* Adds the difference to `change`. With `by_server`, HBase is to number the newest version. */
+int history_finish(struct history *history, struct change *change, bool by_server);

@@ -1,0 +1,160 @@
+/*
+ * Filling a new table. It has no cells to look at first, so this only sends puts.
+ *
+ * HBase cannot hide or rename a table, so it shows while it fills, and is dropped if abandoned.
+ */
+#include "engine/base/report.h"
+#include "engine/base/task.h"
+#include "engine/hbase/cluster.h"
+#include "engine/hbase/wire/change.h"
+
+enum {
+    LOAD_CALL_BYTES = 2 * MIB
+};
+
+struct cluster_loader {
+    struct loader loader;
+    struct cluster *cluster;
+    const struct schema *schema;
+    struct stats stats;
+
+    struct buf row;
+    struct change change; /* of that row */
+    struct call call;     /* with the rows before it */
+    size_t list;
+    size_t rows;
+};
+
+static struct cluster_loader *loader_of(struct loader *loader)
+{
+    return container_of(loader, struct cluster_loader, loader);
+}
+
+static void begin_call(struct cluster_loader *self)
+{
+    struct buf *out = call_begin(&self->call, "putMultiple", CALL_IDEMPOTENT);
+
+    thrift_binary(out, 1, slice_str(self->schema->name));
+    self->list = thrift_list(out, 2, THRIFT_STRUCT);
+    self->rows = 0;
+}
+
+static void end_row(struct cluster_loader *self)
+{
+    if (change_has(&self->change, CHANGE_PUT)) {
+        thrift_count(&self->call.request, self->list);
+        change_write_part(&self->change, CHANGE_PUT, &self->call.request);
+        self->rows++;
+    }
+    change_begin(&self->change, buf_slice(&self->row),
+                 self->cluster->settings.durability == DURABILITY_SYNC);
+}
+
+static int send_rows(struct cluster_loader *self)
+{
+    int rc = task_check();
+
+    end_row(self);
+    if (rc == 0 && self->rows)
+        rc = cluster_call(self->cluster, &self->call, &self->schema, 0);
+    begin_call(self);
+    return rc;
+}
+
+static int add_cell(struct loader *loader, const struct cell *cell)
+{
+    struct cluster_loader *self = loader_of(loader);
+    const struct mutation put = {MUTATION_PUT,    0,           cell->row,    cell->family,
+                                 cell->qualifier, cell->value, cell->version};
+    int rc = cluster_check_mutation(self->cluster, self->schema, &put);
+
+    if (rc < 0)
+        return rc == -EUNKNOWN_FAMILY ? -EINVAL : rc;
+    if (cell->version < 0)
+        return fail(EINVAL, "a cell that is loaded needs a version");
+    if (!slice_equal(cell->row, buf_slice(&self->row))) {
+        end_row(self);
+        rc = buf_set(&self->row, cell->row);
+        self->change.row = buf_slice(&self->row);
+    }
+    change_add(&self->change, CHANGE_PUT, cell->family, cell->qualifier, cell->version,
+               cell->value);
+    self->stats.puts++;
+    self->stats.user_bytes += cell->row.len + cell->qualifier.len + cell->value.len;
+    if (rc == 0 && self->call.request.len + self->change.parts[CHANGE_PUT].len >= LOAD_CALL_BYTES)
+        rc = send_rows(self);
+    return rc;
+}
+
+static void free_loader(struct cluster_loader *self)
+{
+    schema_unref(self->schema);
+    buf_release(&self->row);
+    change_release(&self->change);
+    call_release(&self->call);
+    free(self);
+}
+
+/* Keeps the reason for giving up, and works on even if that was an interrupt. */
+static void drop_table(struct cluster *cluster, uint64_t table, const char *name)
+{
+    struct error reason;
+
+    task_will_block();
+    error_save(&reason, -EIO);
+
+    struct task *task = task_enter(NULL);
+    if (cluster_admin(&cluster->store, table, ADMIN_DROP, SLICE("")) < 0)
+        report(LOG_ERR, "the half-filled table %s could not be dropped: %s", name, error_message());
+    task_enter(task);
+    error_raise(&reason);
+}
+
+static void abandon(struct loader *loader)
+{
+    struct cluster_loader *self = loader_of(loader);
+
+    drop_table(self->cluster, self->schema->id, self->schema->name);
+    free_loader(self);
+}
+
+static int commit(struct loader *loader, uint64_t *table)
+{
+    struct cluster_loader *self = loader_of(loader);
+    int rc = send_rows(self);
+
+    if (rc < 0) {
+        abandon(loader);
+        return rc;
+    }
+    if (table)
+        *table = self->schema->id;
+    catalog_count(&self->cluster->catalog, self->schema->id, &self->stats);
+    free_loader(self);
+    return 0;
+}
+
+static const struct loader_ops loader_ops = {add_cell, commit, abandon};
+
+int cluster_load(struct store *store, const struct schema *draft, struct loader **loader)
+{
+    struct cluster *cluster = cluster_of(store);
+    struct cluster_loader *self = mem_zalloc(sizeof(*self));
+    uint64_t table = 0;
+    int rc = self ? cluster_create(store, draft, &table) : -ENOMEM;
+
+    if (rc == 0) {
+        rc = catalog_schema(&cluster->catalog, table, &self->schema);
+        if (rc < 0)
+            drop_table(cluster, table, draft->name);
+    }
+    if (rc < 0) {
+        free(self);
+        return rc;
+    }
+    self->loader.ops = &loader_ops;
+    self->cluster = cluster;
+    begin_call(self);
+    *loader = &self->loader;
+    return 0;
+}

@@ -1,0 +1,396 @@
+#include "engine/hbase/write/row_job.h"
+
+#include "engine/hbase/tables/translate.h"
+#include "engine/hbase/wire/request.h"
+
+enum {
+    /* How far ahead of the clock a version may be, and still be worth waiting for. */
+    CLOCK_WAIT_MAX_MS = 5
+};
+
+struct step step_of_mutation(struct mutation *m)
+{
+    return (struct step){
+        .table = m->table,
+        .row = m->row,
+        .family = m->kind == MUTATION_DELETE_ROW ? SLICE("") : m->family,
+        .qualifier = m->qualifier,
+        .spans_columns = m->kind >= MUTATION_DELETE_FAMILY,
+        .mutation = m,
+    };
+}
+
+struct step step_of_condition(const struct condition *c)
+{
+    return (struct step){
+        .table = c->table,
+        .row = c->row,
+        .family = c->kind == CONDITION_ROW_WIDTH ? SLICE("") : c->family,
+        .qualifier = c->qualifier,
+        .spans_columns = c->kind == CONDITION_ROW_WIDTH,
+        .condition = c,
+    };
+}
+
+static int compare_columns(struct slice family, struct slice qualifier, const struct step *step)
+{
+    int order = slice_compare(family, step->family);
+
+    return order ? order : slice_compare(qualifier, step->qualifier);
+}
+
+int step_compare(const void *left, const void *right)
+{
+    const struct step *a = left;
+    const struct step *b = right;
+    int order = (a->table > b->table) - (a->table < b->table);
+
+    if (order == 0)
+        order = slice_compare(a->row, b->row);
+    if (order == 0)
+        order = b->spans_columns - a->spans_columns;
+    if (order == 0 && !a->spans_columns)
+        order = compare_columns(a->family, a->qualifier, b);
+    if (order == 0 && (!a->mutation || !b->mutation))
+        return !b->mutation - !a->mutation;
+    return order ? order : (a->mutation > b->mutation) - (a->mutation < b->mutation);
+}
+
+static bool rests_on_column(const struct step *step)
+{
+    return step->condition || step->mutation->kind == MUTATION_APPEND;
+}
+
+static bool is_whole_row(const struct step *step)
+{
+    return step->condition ? step->spans_columns : step->mutation->kind == MUTATION_DELETE_ROW;
+}
+
+int row_job_check_guardable(const struct row_job *job)
+{
+    const struct step *first = NULL;
+    bool is_too_much = false;
+    bool writes = false;
+
+    for (const struct step *step = job->steps; step < job->steps + job->count; step++) {
+        writes |= step->mutation != NULL;
+        if (!rests_on_column(step))
+            continue;
+        first = first ? first : step;
+        is_too_much |=
+            step->spans_columns || compare_columns(first->family, first->qualifier, step);
+    }
+    if (writes && is_too_much)
+        return fail(EOPNOTSUPP, "HBase checks only one column as it writes a row, so a transaction "
+                                "on a cluster can read, test or append to only one column");
+    return 0;
+}
+
+/* How much of the row a job has to know. */
+struct needs {
+    bool whole_row;
+    bool values;
+    bool all_versions;
+    bool present;          /* if false, only versions from now on matter */
+    int64_t lowest_put;    /* in a classic family; FOREVER if there is none */
+    struct key_range span; /* of those puts' qualifiers, `stop` included */
+};
+
+static bool is_classic(const struct schema *schema, struct slice family)
+{
+    int index = schema_family_index(schema, family);
+
+    return index >= 0 && schema->families[index].id == FAMILY_CLASSIC;
+}
+
+static void note_classic_put(struct needs *needs, const struct mutation *put, int64_t now_ms)
+{
+    if (needs->lowest_put == FOREVER || slice_compare(put->qualifier, needs->span.start) < 0)
+        needs->span.start = put->qualifier;
+    if (slice_compare(put->qualifier, needs->span.stop) > 0)
+        needs->span.stop = put->qualifier;
+    needs->lowest_put =
+        MIN(needs->lowest_put, put->version >= 0 ? MIN(put->version, now_ms) : now_ms);
+}
+
+static struct needs needs_of(const struct row_job *job, const struct survey *survey)
+{
+    struct needs needs = {.lowest_put = FOREVER};
+    bool puts = false;
+    bool deletes = false;
+
+    for (const struct step *step = job->steps; step < job->steps + job->count; step++) {
+        const struct mutation *m = step->mutation;
+        bool is_put = m && !mutation_is_delete(m);
+
+        needs.whole_row |= is_whole_row(step);
+        needs.values |= rests_on_column(step) && !step->spans_columns;
+        needs.present |= !m || m->kind != MUTATION_PUT || m->version != VERSION_NEXT;
+        needs.all_versions |= m && (is_put ? m->version >= 0 : m->kind == MUTATION_DELETE_VERSION);
+        puts |= is_put;
+        deletes |= m && !is_put;
+        if (is_put && is_classic(survey->schema, m->family))
+            note_classic_put(&needs, m, survey->now_ms);
+    }
+    needs.all_versions |= puts && deletes;
+    return needs;
+}
+
+static int add_get(struct survey *survey, struct buf *out, size_t list, struct slice row,
+                   struct selection *selection)
+{
+    thrift_count(out, list);
+    request_add_get(out, row, selection);
+    return survey->get_count++;
+}
+
+static void ask_for_markers(struct row_job *job, struct survey *survey, struct buf *out,
+                            size_t list, struct selection selection, const struct needs *needs)
+{
+    struct buf stop = {0};
+
+    buf_add_slice(&stop, needs->span.stop);
+    buf_add_byte(&stop, 0);
+    out->failed |= stop.failed;
+
+    selection.raw = true;
+    selection.since = needs->lowest_put;
+    selection.max_versions = ALL_VERSIONS;
+    filter_qualifiers(&selection.filter, (struct key_range){needs->span.start, buf_slice(&stop)});
+    filter_sizes_only(&selection.filter);
+    job->raw_at = add_get(survey, out, list, job->steps->row, &selection);
+    buf_release(&stop);
+}
+
+int row_job_ask(struct row_job *job, struct survey *survey, struct buf *out, size_t list)
+{
+    struct needs needs = needs_of(job, survey);
+    struct column *columns = arena_alloc(&survey->arena, job->count * sizeof(*columns));
+    struct selection selection = {
+        .schema = survey->schema,
+        .columns = columns,
+        .since = needs.present ? 0 : survey->now_ms,
+        .max_versions = needs.all_versions ? ALL_VERSIONS : 1,
+    };
+
+    if (!columns)
+        return -ENOMEM;
+    for (size_t i = 0; i < job->count && !needs.whole_row; i++) {
+        const struct step *step = &job->steps[i];
+
+        columns[selection.column_count++] = (struct column){
+            step->family, step->qualifier, step->spans_columns ? COLUMN_PREFIX : COLUMN_EXACT};
+    }
+
+    job->visible_at = job->raw_at = -1;
+    if (selection_is_empty(&selection) || job->steps->row.len == 0 ||
+        job->steps->row.len > HBASE_ROW_MAX)
+        return 0;
+    if (needs.lowest_put != FOREVER)
+        ask_for_markers(job, survey, out, list, selection, &needs);
+    if (needs.present && !needs.values)
+        filter_sizes_only(&selection.filter);
+    job->visible_at = add_get(survey, out, list, job->steps->row, &selection);
+    return 0;
+}
+
+static struct entries entries_at(const struct survey *survey, int at)
+{
+    const struct result *result = at < 0 ? NULL : &survey->results.items[at];
+
+    if (!result || !result->count)
+        return (struct entries){0};
+    return (struct entries){&survey->results.entries[result->first], result->count};
+}
+
+static struct entries entries_of_column(struct entries row, struct slice family,
+                                        struct slice qualifier)
+{
+    const struct step column = {.family = family, .qualifier = qualifier};
+    size_t low = 0;
+    size_t end;
+
+    for (size_t high = row.count; low < high;) {
+        const struct entry *middle = &row.items[low + (high - low) / 2];
+
+        if (compare_columns(middle->family, middle->qualifier, &column) < 0)
+            low = (size_t)(middle - row.items) + 1;
+        else
+            high = (size_t)(middle - row.items);
+    }
+    for (end = low; end < row.count; end++) {
+        if (compare_columns(row.items[end].family, row.items[end].qualifier, &column) != 0)
+            break;
+    }
+    return end > low ? (struct entries){row.items + low, end - low} : (struct entries){0};
+}
+
+static int64_t count_columns(struct entries row)
+{
+    int64_t count = 0;
+
+    for (size_t i = 0; i < row.count; i++)
+        count += i == 0 || !slice_equal(row.items[i].family, row.items[i - 1].family) ||
+                 !slice_equal(row.items[i].qualifier, row.items[i - 1].qualifier);
+    return count;
+}
+
+static bool condition_holds(const struct condition *condition, struct entries row)
+{
+    struct entries column = entries_of_column(row, condition->family, condition->qualifier);
+
+    switch (condition->kind) {
+    case CONDITION_VALUE:
+        return column.count && slice_equal(column.items->value, condition->value);
+    case CONDITION_VERSION:
+        return column.count && column.items->version == condition->number;
+    case CONDITION_NO_COLUMN:
+        return column.count == 0;
+    default:
+        return count_columns(row) == condition->number;
+    }
+}
+
+/* The state of planning one row, column by column. */
+struct planner {
+    const struct survey *survey;
+    struct history *history;
+    struct change *change;
+    struct guard *guard;
+    struct entries visible;
+    struct entries raw;
+
+    /* Each family's last delete of the whole family or row, which undoes all before it. */
+    struct mutation *wipes[FAMILIES_MAX];
+};
+
+static int check_conditions(struct planner *planner, const struct row_job *job)
+{
+    struct guard *guard = planner->guard;
+
+    *guard = (struct guard){0};
+    for (const struct step *step = job->steps; step < job->steps + job->count; step++) {
+        if (step->condition && !condition_holds(step->condition, planner->visible))
+            return fail(ECANCELED, "a condition on the row '%.*s' does not hold",
+                        SLICE_ARG(step->row));
+        if (!guard->step && !step->spans_columns && rests_on_column(step) &&
+            schema_family_index(planner->survey->schema, step->family) >= 0) {
+            struct entries column =
+                entries_of_column(planner->visible, step->family, step->qualifier);
+
+            *guard = (struct guard){step, column.count ? column.items->value : SLICE("")};
+        }
+    }
+    return 0;
+}
+
+/*
+ * A guard sees only the value. If others change a counter and change it back while our write is on
+ * its way, a version chosen here would land beneath theirs, and the update be lost. The server can
+ * number it safely, given that it is a cell's one new version and the clock has reached it.
+ */
+static bool is_for_server(const struct planner *planner, const struct step *steps, size_t count)
+{
+    const struct mutation *put = count ? steps[count - 1].mutation : NULL;
+
+    return put && steps == planner->guard->step && steps->condition &&
+           steps->condition->kind == CONDITION_VALUE && !steps[count - 2].mutation &&
+           put->kind == MUTATION_PUT && put->version == VERSION_NEXT &&
+           !planner->history->has_deleted &&
+           put->stored_version <= planner->survey->now_ms + CLOCK_WAIT_MAX_MS;
+}
+
+static int plan_column(struct planner *planner, struct slice family, struct slice qualifier,
+                       const struct step *steps, size_t count)
+{
+    const struct survey *survey = planner->survey;
+    int index = schema_family_index(survey->schema, family);
+
+    if (index < 0)
+        return 0;
+
+    struct mutation *wipe = planner->wipes[index];
+    const struct column_survey column = {
+        .family = &survey->schema->families[index],
+        .qualifier = qualifier,
+        .now_ms = survey->now_ms,
+        .max_value_size = survey->settings->max_value_size,
+        .visible = entries_of_column(planner->visible, family, qualifier),
+        .raw = entries_of_column(planner->raw, family, qualifier),
+        .raw_of_family = entries_of_column(planner->raw, family, SLICE("")),
+    };
+    int rc = history_begin(planner->history, &column);
+
+    for (size_t i = 0; i < count && rc == 0; i++) {
+        if (!steps[i].mutation)
+            continue;
+        if (wipe && wipe < steps[i].mutation) {
+            history_apply(planner->history, wipe);
+            wipe = NULL;
+        }
+        rc = history_apply(planner->history, steps[i].mutation);
+    }
+    if (rc < 0)
+        return rc;
+    if (wipe)
+        history_apply(planner->history, wipe);
+
+    bool by_server = is_for_server(planner, steps, count);
+    if (by_server)
+        planner->guard->numbered_by_server = steps[count - 1].mutation;
+    return history_finish(planner->history, planner->change, by_server);
+}
+
+/* Returns the first step that is about one column. */
+static const struct step *note_wipes(struct planner *planner, const struct row_job *job)
+{
+    const struct schema *schema = planner->survey->schema;
+    const struct step *step = job->steps;
+
+    for (; step < job->steps + job->count && step->spans_columns; step++) {
+        for (size_t i = 0; step->mutation && i < schema->family_count; i++) {
+            if (is_whole_row(step) || slice_is(step->family, schema->families[i].name))
+                planner->wipes[i] = step->mutation;
+        }
+    }
+    return step;
+}
+
+int row_job_plan(const struct row_job *job, const struct survey *survey, struct history *history,
+                 struct change *change, struct guard *guard)
+{
+    struct planner planner = {survey,
+                              history,
+                              change,
+                              guard,
+                              entries_at(survey, job->visible_at),
+                              entries_at(survey, job->raw_at)};
+    const struct step *step = note_wipes(&planner, job);
+    const struct step *end = job->steps + job->count;
+    size_t seen = 0;
+    int rc = check_conditions(&planner, job);
+
+    change_begin(change, job->steps->row, survey->settings->durability == DURABILITY_SYNC);
+
+    /* Merges the columns that the row has with those that the steps name. */
+    while (rc == 0 && (step < end || seen < planner.visible.count)) {
+        struct step column = step < end ? *step : (struct step){0};
+        const struct entry *entries = planner.visible.items;
+        size_t count = 0;
+
+        if (step == end ||
+            (seen < planner.visible.count &&
+             compare_columns(entries[seen].family, entries[seen].qualifier, step) < 0))
+            column =
+                (struct step){.family = entries[seen].family, .qualifier = entries[seen].qualifier};
+        while (step + count < end &&
+               !compare_columns(column.family, column.qualifier, step + count))
+            count++;
+        while (seen < planner.visible.count &&
+               !compare_columns(entries[seen].family, entries[seen].qualifier, &column))
+            seen++;
+        rc = plan_column(&planner, column.family, column.qualifier, step, count);
+        step += count;
+    }
+    return rc;
+}

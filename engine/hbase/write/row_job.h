@@ -1,0 +1,58 @@
+/* A batch's business with one row: what must be read first, and from that, what to write. */
+#pragma once
+
+#include "engine/hbase/write/history.h"
+
+/* A mutation or a condition. */
+struct step {
+    uint64_t table;
+    struct slice row;
+    struct slice family;    /* empty if it is about the whole row */
+    struct slice qualifier; /* meaningless if it is about the whole row or family */
+    bool spans_columns;
+    struct mutation *mutation;
+    const struct condition *condition;
+};
+
+struct step step_of_mutation(struct mutation *mutation);
+struct step step_of_condition(const struct condition *condition);
+
+/* By table and row; then those that span columns, and the others by column; then as in the batch.
+ */
+int step_compare(const void *a, const void *b);
+
+struct row_job {
+    const struct step *steps; /* in order */
+    size_t count;
+
+    /* Which of the survey's results are this row's; -1 if one was not asked for. */
+    int visible_at;
+    int raw_at;
+};
+
+/* What the rows of one table are read and planned under. */
+struct survey {
+    const struct schema *schema;
+    const struct settings *settings;
+    int64_t now_ms;
+    int get_count;
+    struct results results;
+    struct arena arena;
+};
+
+/* The column whose value HBase is to check as it writes. It takes no value for an empty one. */
+struct guard {
+    const struct step *step; /* NULL if there is none */
+    struct slice value;
+    struct mutation *numbered_by_server; /* if any */
+};
+
+/* EOPNOTSUPP if the job rests on more than a guard can check. */
+int row_job_check_guardable(const struct row_job *job);
+
+/* Adds the job's gets to the list that `out` ends with. */
+int row_job_ask(struct row_job *job, struct survey *survey, struct buf *out, size_t list);
+
+/* ECANCELED if a condition does not hold. `history` is only room to work in. */
+int row_job_plan(const struct row_job *job, const struct survey *survey, struct history *history,
+                 struct change *change, struct guard *guard);

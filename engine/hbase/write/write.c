@@ -1,0 +1,409 @@
+/*
+ * A write reads its rows in one call, plans each (row_job.c), and sends the changes.
+ *
+ * Between the read and the write, a claim keeps this process's other writes off those rows. Against
+ * other clients there is only the guard: a row that has one is written by check-and-mutate, and
+ * read and planned again if the check fails. A write takes all its claims at once, so none can
+ * deadlock.
+ */
+#include <unistd.h>
+
+#include "engine/base/task.h"
+#include "engine/hbase/cluster.h"
+#include "engine/hbase/tables/translate.h"
+#include "engine/hbase/write/row_job.h"
+
+enum {
+    /* Finding a key's region takes a longer key, of which HBase's limit must hold too. */
+    ROW_WRITTEN_MAX = 32000,
+
+    CHUNK_ROWS = 1000,
+    CHUNK_BYTES = 2 * MIB,
+    GUARD_TRIES_MAX = 1000,
+    COMPARE_EQUAL = 2,
+};
+
+/* Rows of one table, in order. */
+struct chunk {
+    struct list link;
+    struct row_job *jobs;
+    size_t count;
+};
+
+/* Rows that need only puts, or only one kind of delete, share a call. */
+struct bundle {
+    struct call call;
+    size_t list;
+    bool is_open;
+};
+
+struct writer {
+    struct cluster *cluster;
+    struct survey survey;
+    struct call survey_call;
+    struct history history;
+    struct change change;
+    struct call call;
+    struct bundle puts;
+    struct bundle deletes;
+};
+
+int cluster_check_mutation(const struct cluster *cluster, const struct schema *schema,
+                           const struct mutation *mutation)
+{
+    int rc = mutation_check(mutation, cluster->settings.max_value_size);
+
+    if (rc < 0 || mutation_is_delete(mutation))
+        return rc;
+    if (mutation->row.len > ROW_WRITTEN_MAX)
+        return fail(ENAMETOOLONG, "a row key on HBase holds at most %d bytes", ROW_WRITTEN_MAX);
+
+    int index = schema_family_index(schema, mutation->family);
+    if (index < 0)
+        return fail(EUNKNOWN_FAMILY, "the table %s has no family '%.*s'", schema->name,
+                    SLICE_ARG(mutation->family));
+
+    /* A read of the past would pass over the leading marker that history.c relies on. */
+    const struct family *family = &schema->families[index];
+    if (!mutation->qualifier.len && family->retention.keep_deleted_ms &&
+        family->id != FAMILY_CLASSIC)
+        return fail(EOPNOTSUPP,
+                    "HBase cannot keep deleted cells that have no qualifier; name the "
+                    "column %s:SOMETHING, or set %s:keep_deleted=0",
+                    family->name, family->name);
+    return 0;
+}
+
+static bool overlap(const struct chunk *a, const struct chunk *b)
+{
+    if (a->jobs->steps->table != b->jobs->steps->table)
+        return false;
+    for (size_t i = 0, j = 0; i < a->count && j < b->count;) {
+        int order = slice_compare(a->jobs[i].steps->row, b->jobs[j].steps->row);
+
+        if (order == 0)
+            return true;
+        i += order < 0;
+        j += order > 0;
+    }
+    return false;
+}
+
+static bool has_earlier_rival(struct cluster *cluster, const struct chunk *chunk)
+{
+    for (struct list *node = cluster->claims.next; node != &chunk->link; node = node->next) {
+        if (overlap(container_of(node, struct chunk, link), chunk))
+            return true;
+    }
+    return false;
+}
+
+/* Claims are granted in the order they were made. End it whatever the outcome. */
+static int claim(struct cluster *cluster, struct chunk *chunk)
+{
+    int rc = 0;
+
+    pthread_mutex_lock(&cluster->claims_lock);
+    list_append(&cluster->claims, &chunk->link);
+    while (rc == 0 && has_earlier_rival(cluster, chunk))
+        rc = task_wait(&cluster->claim_ended, &cluster->claims_lock);
+    pthread_mutex_unlock(&cluster->claims_lock);
+    return rc;
+}
+
+static void end_claim(struct cluster *cluster, struct chunk *chunk)
+{
+    pthread_mutex_lock(&cluster->claims_lock);
+    list_remove(&chunk->link);
+    pthread_cond_broadcast(&cluster->claim_ended);
+    pthread_mutex_unlock(&cluster->claims_lock);
+}
+
+static struct buf *begin_on_table(struct writer *writer, struct call *call, const char *method,
+                                  enum call_effect effect)
+{
+    struct buf *out = call_begin(call, method, effect);
+
+    thrift_binary(out, 1, slice_str(writer->survey.schema->name));
+    return out;
+}
+
+static int run(struct writer *writer, struct call *call, uint32_t expected)
+{
+    return cluster_call(writer->cluster, call, &writer->survey.schema, expected);
+}
+
+static int take_survey(struct writer *writer, struct row_job *jobs, size_t count)
+{
+    struct survey *survey = &writer->survey;
+    struct call *call = &writer->survey_call;
+    struct buf *out = begin_on_table(writer, call, "getMultiple", CALL_READS);
+    size_t list = thrift_list(out, 2, THRIFT_STRUCT);
+    int rc = 0;
+
+    survey->now_ms = store_now_ms(&writer->cluster->store);
+    survey->get_count = 0;
+    arena_clear(&survey->arena);
+    for (size_t i = 0; i < count && rc == 0; i++)
+        rc = row_job_ask(&jobs[i], survey, out, list);
+    if (rc < 0 || survey->get_count == 0)
+        return rc;
+
+    rc = run(writer, call, FIELD(0, LIST));
+    if (rc == 0)
+        rc = results_decode(&survey->results, &call->result);
+    call->result.failed |= survey->results.count != (size_t)survey->get_count;
+    return rc < 0 ? rc : reply_status(&call->result);
+}
+
+static void add_to_bundle(struct writer *writer, enum change_part part)
+{
+    struct bundle *bundle = part == CHANGE_PUT ? &writer->puts : &writer->deletes;
+    const char *method = part == CHANGE_PUT ? "putMultiple" : "deleteMultiple";
+    struct buf *out = &bundle->call.request;
+
+    if (!bundle->is_open) {
+        begin_on_table(writer, &bundle->call, method, CALL_IDEMPOTENT);
+        bundle->list = thrift_list(out, 2, THRIFT_STRUCT);
+        bundle->is_open = true;
+    }
+    thrift_count(out, bundle->list);
+    change_write_part(&writer->change, part, out);
+}
+
+static int send_bundle(struct writer *writer, struct bundle *bundle, uint32_t expected)
+{
+    bool was_open = bundle->is_open;
+
+    bundle->is_open = false;
+    return was_open ? run(writer, &bundle->call, expected) : 0;
+}
+
+/* The write is done, so if this fails the version that was planned has to do. */
+static void learn_version(struct writer *writer, struct mutation *put)
+{
+    const struct get get = {put->table,  NULL,           put->row,
+                            put->family, put->qualifier, .size_only = true};
+    struct cell cell;
+
+    if (cluster_get(&writer->cluster->store, &get, &cell, NULL) > 0)
+        put->stored_version = cell.version;
+}
+
+/* 1 if the check failed. */
+static int send_guarded(struct writer *writer, const struct guard *guard)
+{
+    struct mutation *open = guard->numbered_by_server;
+    int64_t early_ms = open ? open->stored_version - store_now_ms(&writer->cluster->store) : 0;
+    struct buf *out = begin_on_table(writer, &writer->call, "checkAndMutate", CALL_ONCE);
+
+    thrift_binary(out, 2, guard->step->row);
+    thrift_binary(out, 3, guard->step->family);
+    thrift_binary(out, 4, guard->step->qualifier);
+    thrift_i32(out, 5, COMPARE_EQUAL);
+    thrift_binary(out, 6, guard->value);
+    change_write_whole(&writer->change, out, 7);
+    if (early_ms > 0)
+        usleep((useconds_t)MIN(early_ms, 100) * 1000);
+
+    int rc = run(writer, &writer->call, FIELD(0, BOOL));
+    if (rc < 0 || !decode_byte(&writer->call.result))
+        return rc < 0 ? rc : 1;
+    if (open)
+        learn_version(writer, open);
+    return 0;
+}
+
+/* Sends the row's change or adds it to a bundle; 1 if its guard failed. */
+static int write_row(struct writer *writer, const struct row_job *job)
+{
+    struct change *change = &writer->change;
+    enum change_part only = CHANGE_PUT;
+    struct guard guard;
+    int parts = 0;
+    int rc = row_job_plan(job, &writer->survey, &writer->history, change, &guard);
+
+    for (int part = 0; part < CHANGE_PARTS; part++) {
+        parts += change_has(change, part);
+        only = change_has(change, part) ? (enum change_part)part : only;
+    }
+    if (rc < 0 || parts == 0)
+        return rc;
+    if (guard.step)
+        return send_guarded(writer, &guard);
+    if (parts == 1) {
+        add_to_bundle(writer, only);
+        return 0;
+    }
+    change_write_whole(change, begin_on_table(writer, &writer->call, "mutateRow", CALL_IDEMPOTENT),
+                       2);
+    return run(writer, &writer->call, 0);
+}
+
+/* Leaves in `jobs` those that are to be tried again. */
+static int write_rows(struct writer *writer, struct row_job *jobs, size_t *count)
+{
+    size_t left = 0;
+    int rc = take_survey(writer, jobs, *count);
+
+    for (size_t i = 0; i < *count && rc >= 0; i++) {
+        rc = write_row(writer, &jobs[i]);
+        if (rc > 0)
+            jobs[left++] = jobs[i];
+    }
+    *count = left;
+    if (rc >= 0)
+        rc = send_bundle(writer, &writer->puts, 0);
+    return rc < 0 ? rc : send_bundle(writer, &writer->deletes, FIELD(0, LIST));
+}
+
+static int write_chunk(struct writer *writer, struct chunk *chunk)
+{
+    struct survey *survey = &writer->survey;
+    size_t left = chunk->count;
+
+    /* Other threads read the chunk's own jobs for as long as it is claimed. */
+    struct row_job *jobs = mem_array(left, sizeof(*jobs));
+    if (!jobs)
+        return -ENOMEM;
+    memcpy(jobs, chunk->jobs, left * sizeof(*jobs));
+
+    int rc = claim(writer->cluster, chunk);
+    for (int tries = 0; rc == 0 && left; tries++) {
+        if (tries == GUARD_TRIES_MAX)
+            rc = fail(EBUSY, "other clients keep changing the row '%.*s' of %s; try again",
+                      SLICE_ARG(jobs->steps->row), survey->schema->name);
+        else
+            rc = write_rows(writer, jobs, &left);
+    }
+    end_claim(writer->cluster, chunk);
+    free(jobs);
+    return rc;
+}
+
+static struct stats tally(const struct row_job *job)
+{
+    struct stats stats = {0};
+
+    for (size_t i = 0; i < job->count; i++) {
+        const struct mutation *m = job->steps[i].mutation;
+
+        if (m) {
+            stats.deletes += mutation_is_delete(m);
+            stats.puts += !mutation_is_delete(m);
+            stats.user_bytes += m->row.len + m->qualifier.len + m->value.len;
+        }
+    }
+    return stats;
+}
+
+/* Writes some of the jobs from the front, and takes them off. */
+static int write_some(struct writer *writer, struct chunk *rest)
+{
+    struct catalog *catalog = &writer->cluster->catalog;
+    uint64_t table = rest->jobs->steps->table;
+    struct chunk chunk = {.jobs = rest->jobs};
+    struct stats total = {0};
+
+    for (; chunk.count < MIN(rest->count, CHUNK_ROWS) && total.user_bytes < CHUNK_BYTES &&
+           chunk.jobs[chunk.count].steps->table == table;
+         chunk.count++) {
+        struct stats row = tally(&chunk.jobs[chunk.count]);
+
+        total.puts += row.puts;
+        total.deletes += row.deletes;
+        total.user_bytes += row.user_bytes;
+    }
+    rest->jobs += chunk.count;
+    rest->count -= chunk.count;
+
+    int rc = catalog_schema(catalog, table, &writer->survey.schema);
+    if (rc < 0)
+        return rc;
+    rc = write_chunk(writer, &chunk);
+    if (rc == 0)
+        catalog_count(catalog, table, &total);
+    schema_unref(writer->survey.schema);
+    return rc;
+}
+
+static int write_jobs(struct cluster *cluster, struct chunk rest)
+{
+    struct writer writer = {cluster, .survey.settings = &cluster->settings};
+    int rc = 0;
+
+    while (rc == 0 && rest.count)
+        rc = write_some(&writer, &rest);
+    results_release(&writer.survey.results);
+    arena_release(&writer.survey.arena);
+    history_release(&writer.history);
+    change_release(&writer.change);
+    call_release(&writer.survey_call);
+    call_release(&writer.call);
+    call_release(&writer.puts.call);
+    call_release(&writer.deletes.call);
+    return rc;
+}
+
+static int check_mutations(struct cluster *cluster, const struct batch *batch)
+{
+    const struct schema *schema = NULL;
+    int rc = 0;
+
+    for (size_t i = 0; i < batch->count && rc == 0; i++) {
+        const struct mutation *m = &batch->mutations[i];
+
+        if (!schema || schema->id != m->table) {
+            schema_unref(schema);
+            schema = NULL;
+            rc = catalog_schema(&cluster->catalog, m->table, &schema);
+        }
+        if (rc == 0)
+            rc = cluster_check_mutation(cluster, schema, m);
+    }
+    schema_unref(schema);
+    return rc;
+}
+
+/* `steps` and `all->jobs` have room for every mutation and condition. */
+static int divide(struct batch *batch, struct step *steps, struct chunk *all)
+{
+    size_t count = 0;
+    int rc = 0;
+
+    for (size_t i = 0; i < batch->condition_count; i++)
+        steps[count++] = step_of_condition(&batch->conditions[i]);
+    for (size_t i = 0; i < batch->count; i++)
+        steps[count++] = step_of_mutation(&batch->mutations[i]);
+    qsort(steps, count, sizeof(*steps), step_compare);
+
+    for (size_t i = 0; i < count; i++) {
+        if (i == 0 || steps[i].table != steps[i - 1].table ||
+            !slice_equal(steps[i].row, steps[i - 1].row))
+            all->jobs[all->count++] = (struct row_job){&steps[i]};
+        all->jobs[all->count - 1].count++;
+    }
+    if (all->count > 1 && !batch->rows_independent)
+        return fail(EOPNOTSUPP, "HBase cannot change several rows atomically, so on a cluster a "
+                                "transaction, statement or move must keep to one row");
+    for (size_t i = 0; i < all->count && rc == 0 && !batch->conditions_local; i++)
+        rc = row_job_check_guardable(&all->jobs[i]);
+    return rc;
+}
+
+int cluster_write(struct store *store, struct batch *batch)
+{
+    struct cluster *cluster = cluster_of(store);
+    size_t count = batch->count + batch->condition_count;
+    struct step *steps = mem_array(count, sizeof(*steps));
+    struct chunk all = {.jobs = mem_array(count, sizeof(*all.jobs))};
+    int rc = steps && all.jobs ? divide(batch, steps, &all) : -ENOMEM;
+
+    if (rc == 0)
+        rc = check_mutations(cluster, batch);
+    if (rc == 0)
+        rc = write_jobs(cluster, all);
+    free(all.jobs);
+    free(steps);
+    return rc;
+}

@@ -1,0 +1,18 @@
+/* For tests at the store interface, on the cluster that ROWFS_CLUSTER names. */
+#pragma once
+
+#include "tests/support/check.h"
+
+#include "engine/hbase/hbase.h"
+
+struct store *cluster_open(const char *options);
+
+/* A draft under a name that no other test uses, with these .schema lines applied. */
+struct schema *unique_draft(const char *lines);
+uint64_t create_table(struct store *store, const char *lines);
+
+/* As the Java client would make it, with HBase's default rules for deletes. */
+uint64_t create_classic_table(struct store *store, const char *lines);
+
+/* A line per cell: ROW/FAMILY:QUALIFIER@VERSION=VALUE, with #SIZE for the value if `sizes_only`. */
+void describe_scan(struct store *store, const struct scan *scan, struct buf *out);
