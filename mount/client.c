@@ -79,6 +79,29 @@ int client_fail(const char *path)
     return error_negative(-code);
 }
 
+int client_open(const char *directory, const char *name, int flags)
+{
+    char path[PATH_MAX];
+    int rc = join(path, directory, name);
+
+    if (rc < 0)
+        return rc;
+    rc = open(path, flags | O_CLOEXEC);
+    return rc < 0 ? client_fail(path) : rc;
+}
+
+int client_send(int fd, const char *path, struct slice data)
+{
+    while (data.len) {
+        ssize_t written = write(fd, data.data, data.len);
+
+        if (written < 0)
+            return client_fail(path);
+        data = slice_tail(data, (size_t)written);
+    }
+    return 0;
+}
+
 int client_read(const char *directory, const char *name, struct buf *content)
 {
     char path[PATH_MAX];

@@ -13,6 +13,12 @@ int client_locate(const char *path, struct mount_entry *mount);
  */
 int client_fail(const char *path);
 
+/* Opens DIRECTORY/NAME, and returns the descriptor. */
+int client_open(const char *directory, const char *name, int flags);
+
+/* Writes all of `data` to a descriptor of a file at or under `path`. */
+int client_send(int fd, const char *path, struct slice data);
+
 /* Adds the whole of DIRECTORY/NAME to `content`. */
 int client_read(const char *directory, const char *name, struct buf *content);
 

@@ -1,0 +1,10 @@
+fs_sources += files(
+  'commands.c',
+  'counter.c',
+  'history.c',
+  'replies.c',
+  'session.c',
+  'syntax.c',
+  'target.c',
+  'transaction.c',
+)

@@ -1,0 +1,44 @@
+/*
+ * A line of a batch: a command, and perhaps a path and a value.
+ *
+ *   put<TAB>u1/info:name<TAB>Ada\tLovelace     with tabs, the value is backslash-escaped
+ *   put u1/info:name Ada Lovelace              with none, it is the rest of the line as it stands
+ */
+#pragma once
+
+#include "engine/base/buf.h"
+
+enum verb {
+    VERB_BLANK,
+    VERB_PUT,
+    VERB_APPEND,
+    VERB_DEL,
+    VERB_GET,
+    VERB_INCR,
+    VERB_INCR64,
+    VERB_BEGIN,
+    VERB_COMMIT,
+    VERB_EXPECT,
+    VERB_ABSENT,
+    VERB_BULK,
+};
+
+/* How far down a path goes. */
+enum depth {
+    DEPTH_ROW = 1 << 0,
+    DEPTH_FAMILY = 1 << 1,
+    DEPTH_COLUMN = 1 << 2,
+    DEPTH_VERSION = 1 << 3,
+};
+
+struct batch_line {
+    enum verb verb;
+    const char *usage;
+    unsigned depths; /* those that the verb takes; 0 if it takes no path */
+    struct slice path;
+    struct slice value;
+    bool has_value;
+};
+
+/* The result borrows from `text`, which has no newline, and from `scratch`, which is replaced. */
+int batch_line_parse(struct slice text, struct buf *scratch, struct batch_line *line);

@@ -1,0 +1,87 @@
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "engine/base/report.h"
+#include "mount/client.h"
+#include "mount/command.h"
+
+enum {
+    EXIT_CANCELLED = 3,
+    BLOCK_SIZE = 256 * 1024,
+};
+
+static char block[BLOCK_SIZE];
+
+static int print_replies(int fd, const char *path)
+{
+    ssize_t got;
+
+    while ((got = read(fd, block, sizeof(block))) > 0) {
+        if (fwrite(block, 1, (size_t)got, stdout) < (size_t)got)
+            return fail_errno("standard output");
+    }
+    if (got < 0)
+        return client_fail(path);
+    return fflush(stdout) ? fail_errno("standard output") : 0;
+}
+
+/* Each block is answered before the next is awaited, so this can be a shell's coprocess. */
+static int relay(int fd, const char *path)
+{
+    char last = '\n';
+    ssize_t got;
+
+    while ((got = read(STDIN_FILENO, block, sizeof(block))) > 0) {
+        struct error refusal = {0};
+        int rc = client_send(fd, path, slice_of(block, (size_t)got));
+
+        last = block[got - 1];
+        if (rc < 0)
+            error_save(&refusal, rc);
+        rc = print_replies(fd, path);
+        if (refusal.code || rc < 0)
+            return refusal.code ? error_raise(&refusal) : rc;
+    }
+    if (got < 0)
+        return fail_errno("standard input");
+    if (last != '\n')
+        return fail(EINVAL, "the last line has no newline and may be cut off, so it was not run");
+    return 0;
+}
+
+static int run(const struct arguments *arguments)
+{
+    const char *directory = arguments->operands[0];
+    struct mount_entry mount;
+    int rc = client_locate(directory, &mount);
+    int fd = rc < 0 ? rc : client_open(directory, ".batch", O_RDWR);
+
+    if (fd < 0)
+        return fd;
+    rc = client_send(fd, directory, SLICE("bulk\n"));
+    if (rc == 0)
+        rc = relay(fd, directory);
+    if (close(fd) < 0 && rc == 0)
+        rc = errno == EINVAL
+                 ? fail(EINVAL, "a transaction had no commit, so none of it was applied")
+                 : client_fail(directory);
+    if (rc != -ECANCELED)
+        return rc;
+    report(LOG_ERR, "%s", error_message());
+    return EXIT_CANCELLED;
+}
+
+const struct command batch_command = {
+    .name = "batch",
+    .operands = "DIR",
+    .summary = "Run batch commands from standard input, and print the replies",
+    .help = "DIR is a mount, a table or a row; its .help lists the commands. It stops at the\n"
+            "first line that fails, and the lines before it stay applied. The exit status\n"
+            "is 3 if a transaction was cancelled, and may succeed when run again.\n"
+            "\n"
+            "  printf 'put u1/d:name Ada\\nincr u1/d:visits\\n' | rowfs batch mnt/users\n",
+    .min_operands = 1,
+    .max_operands = 1,
+    .run = run,
+};
