@@ -1,0 +1,18 @@
+/* What an import has done so far, or in a dry run would have. */
+#pragma once
+
+#include <stdint.h>
+
+struct import_counts {
+    uint64_t records; /* good lines */
+    uint64_t skipped; /* bad ones */
+
+    uint64_t rows;     /* distinct keys */
+    uint64_t repeated; /* lines that a later one replaced */
+    uint64_t pruned;   /* rows */
+
+    uint64_t cells; /* written */
+    uint64_t unchanged;
+    uint64_t removed;
+    uint64_t too_old; /* versions that the table would not keep */
+};

@@ -1,0 +1,9 @@
+/* A process that is killed closes its files as one that has finished does. This tells them apart.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* Ask while the thread waits in a close. False if it cannot be seen in /proc. */
+bool process_is_dying_of_a_signal(pid_t thread);

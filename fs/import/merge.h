@@ -1,0 +1,44 @@
+/*
+ * Writes sorted cells into a live table, whole rows to a batch. Where it must know what is there
+ * (changed_only, prune, an empty field) it walks a scan alongside.
+ */
+#pragma once
+
+#include "fs/fs.h"
+#include "fs/import/counts.h"
+#include "fs/import/options.h"
+#include "fs/import/stage.h"
+
+/* A row must leave room in its batch for the small ones before it. */
+#define MERGE_BATCH_BYTES (512 * KIB)
+#define MERGE_ROW_BYTES_MAX (BATCH_BYTES_MAX - 2 * MERGE_BATCH_BYTES)
+
+/* Set the first four, and zero the rest. */
+struct merge {
+    struct fs *fs;
+    uint64_t table;
+    const struct import_options *options;
+    struct import_counts *counts;
+
+    struct batch batch;
+    struct buf handled; /* the last row that was merged or pruned */
+
+    struct scan scan;
+    struct buf scan_start;
+    struct cursor *cursor; /* closed at each write, so that it holds on to nothing for long */
+    struct cell stored;
+    bool has_stored;
+    bool is_at_row; /* the cursor has caught up with the current row */
+};
+
+/*
+ * Deletes the rows since the last one added, up to that of `next` or with NULL the table's end. To
+ * prune, call it before each row and at the end, until it returns 0 rather than 1.
+ */
+int merge_prune(struct merge *merge, const struct staged_cell *next);
+
+int merge_add(struct merge *merge, const struct staged_cell *cell);
+
+/* Returns once everything is on disk. */
+int merge_finish(struct merge *merge);
+void merge_release(struct merge *merge);

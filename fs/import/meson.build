@@ -1,0 +1,20 @@
+fs_sources += files(
+  'exchange.c',
+  'file.c',
+  'import.c',
+  'killed.c',
+  'merge.c',
+  'options.c',
+  'read/cells.c',
+  'read/detect.c',
+  'read/format.c',
+  'read/header.c',
+  'read/jsonl.c',
+  'read/layout.c',
+  'read/reader.c',
+  'read/split.c',
+  'read/table.c',
+  'read/transcode.c',
+  'stage.c',
+)
+fs_libraries += dependency('libutf8proc')

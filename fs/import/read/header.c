@@ -1,0 +1,115 @@
+#include "fs/import/read/header.h"
+
+#include <ctype.h>
+
+#include "engine/base/mem.h"
+#include "engine/base/units.h"
+
+enum {
+    ROWS_COMPARED = 20
+};
+
+static bool is_digit(char c)
+{
+    return isdigit((unsigned char)c);
+}
+
+/* Loosely, as any country writes one. */
+static bool is_figure(struct slice field)
+{
+    bool has_digit = false;
+
+    for (size_t i = 0; i < field.len; i++) {
+        if (!is_digit(field.data[i]) && !memchr("+-., ", field.data[i], 5))
+            return false;
+        has_digit |= is_digit(field.data[i]);
+    }
+    return has_digit;
+}
+
+static bool is_year(struct slice field)
+{
+    int64_t year;
+
+    return parse_count(field, &year) && year >= 1800 && year <= 2200;
+}
+
+static size_t digit_run(struct slice text)
+{
+    size_t len = 0;
+
+    while (len < text.len && is_digit(text.data[len]))
+        len++;
+    return len;
+}
+
+/* They have digits and differ in nothing else: u7 and u12, or two dates. */
+static bool share_a_pattern(struct slice a, struct slice b)
+{
+    bool has_digits = false;
+
+    while (a.len && b.len) {
+        size_t in_a = digit_run(a), in_b = digit_run(b);
+
+        if (in_a && in_b)
+            has_digits = true;
+        else if (a.data[0] != b.data[0])
+            return false;
+        a = slice_tail(a, MAX(in_a, 1));
+        b = slice_tail(b, MAX(in_b, 1));
+    }
+    return has_digits && a.len == b.len;
+}
+
+static bool is_address(struct slice field)
+{
+    return field.len > 2 && memchr(field.data + 1, '@', field.len - 2);
+}
+
+static bool resembles(struct slice name, struct slice value, size_t column)
+{
+    /* Statistics have a column per year, or per month. */
+    if (column > 0 && is_year(name))
+        return is_year(value);
+    if (is_figure(name) && is_figure(value) && (column == 0 || !memchr(name.data, '-', name.len)))
+        return true;
+    return share_a_pattern(name, value) || (is_address(name) && is_address(value));
+}
+
+static int compare_with_rows(const struct split *header, struct split *row, struct dialect dialect,
+                             struct slice text, bool at_end)
+{
+    size_t compared = 0, recurrences = 0;
+    int rc = 0;
+
+    for (; compared < ROWS_COMPARED && (rc = split_row(row, dialect, text, at_end)) > 0;
+         text = slice_tail(text, row->text.len)) {
+        if (split_width(row) == 0 || slice_equal(slice_trim(row->text), slice_trim(header->text)))
+            continue;
+        compared++;
+        for (size_t i = 0; i < MIN(header->count, row->count); i++) {
+            struct slice name = slice_trim(header->fields[i]);
+            struct slice value = slice_trim(row->fields[i]);
+
+            /* Once may be chance: a list of words may have the word "word". */
+            recurrences += name.len && slice_equal(name, value);
+            if (recurrences > 1 || resembles(name, value, i))
+                return 1;
+        }
+    }
+    for (size_t i = 0; i < header->count && compared == 0 && rc == 0; i++)
+        rc = is_figure(header->fields[i]) && (i == 0 || !is_year(header->fields[i]));
+    return compared ? MIN(rc, 0) : rc;
+}
+
+int header_looks_like_data(struct dialect dialect, struct slice text, bool at_end)
+{
+    struct split header = {0}, row = {0};
+    int rc = split_row(&header, dialect, text, at_end);
+
+    if (rc > 0)
+        rc = compare_with_rows(&header, &row, dialect, slice_tail(text, header.text.len), at_end);
+    split_release(&row);
+    split_release(&header);
+    return rc;
+}

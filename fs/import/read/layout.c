@@ -1,0 +1,355 @@
+#include "fs/import/read/layout.h"
+
+#include <ctype.h>
+#include <utf8proc.h>
+
+#include "engine/base/units.h"
+
+struct layout_column {
+    struct field name;
+    size_t source;
+    bool is_spare; /* a key column, stored only if the row would be empty without it */
+};
+
+/* Beside spaces: no-break and ideographic ones, and the mark that joining files leaves behind. */
+static struct slice trim_name(struct slice name)
+{
+    static const char *const blanks[] = {"\xc2\xa0", "\xe3\x80\x80", "\xef\xbb\xbf"};
+    size_t before;
+
+    do {
+        before = name.len;
+        name = slice_trim(name);
+        for (size_t i = 0; i < ARRAY_SIZE(blanks); i++) {
+            struct slice blank = slice_str(blanks[i]);
+
+            if (slice_starts_with(name, blank))
+                name = slice_tail(name, blank.len);
+            if (slice_ends_with(name, blank))
+                name.len -= blank.len;
+        }
+    } while (name.len < before);
+    return name;
+}
+
+static int32_t take_folded(struct slice *text)
+{
+    utf8proc_int32_t code;
+    utf8proc_ssize_t len =
+        utf8proc_iterate((const utf8proc_uint8_t *)text->data, (utf8proc_ssize_t)text->len, &code);
+
+    code = len > 0 ? utf8proc_tolower(code) : -(unsigned char)text->data[0];
+    *text = slice_tail(*text, len > 0 ? (size_t)len : 1);
+    return code;
+}
+
+static bool names_match(struct slice a, struct slice b)
+{
+    a = trim_name(a);
+    b = trim_name(b);
+    while (a.len && b.len) {
+        if (take_folded(&a) != take_folded(&b))
+            return false;
+    }
+    return a.len == b.len;
+}
+
+/* An exact match comes first. Returns how many names match as well as `source` does. */
+static size_t find_name(const struct slice *names, size_t count, struct slice wanted,
+                        size_t *source)
+{
+    size_t matches = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        if (slice_equal(names[i], wanted)) {
+            *source = i;
+            return 1;
+        }
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (names_match(names[i], wanted) && matches++ == 0)
+            *source = i;
+    }
+    return matches;
+}
+
+bool names_include(const struct slice *names, size_t count, struct slice list)
+{
+    struct slice name;
+    size_t source;
+
+    if (find_name(names, count, list, &source))
+        return true;
+    for (bool more = true; more;) {
+        more = slice_cut(&list, ',', &name);
+        if (!find_name(names, count, name, &source))
+            return false;
+    }
+    return true;
+}
+
+bool is_exported_header(const struct slice *names, size_t count)
+{
+    for (size_t i = 1; i < count; i++) {
+        struct slice rest = names[i], family;
+
+        if (!slice_cut(&rest, ':', &family) || family_name_check(family) < 0)
+            return false;
+    }
+    return count && slice_is(names[0], "row");
+}
+
+bool is_importtsv_list(struct slice columns)
+{
+    return columns.len && memmem(columns.data, columns.len, "HBASE_ROW_KEY", 13);
+}
+
+static int refuse_key(const struct layout *layout, struct slice name)
+{
+    char space[300];
+    struct buf known = BUF_IN(space);
+
+    for (size_t i = 0; i < layout->width && known.len < 200; i++)
+        buf_printf(&known, "%s'%.*s'", i ? ", " : "", SLICE_ARG(layout->names[i]));
+    error_set("there is no column '%.*s' for the key, only %.*s; choose with --key",
+              SLICE_ARG(name), SLICE_ARG(buf_slice(&known)));
+    buf_release(&known);
+    return -EINVAL;
+}
+
+static int find_keys(struct layout *layout, struct slice list)
+{
+    struct slice name;
+
+    /* The first column; or one whose own name holds a comma. */
+    layout->key_sources[0] = 0;
+    layout->key_count = 1;
+    if (list.len == 0 || find_name(layout->names, layout->width, list, layout->key_sources) == 1)
+        return 0;
+
+    layout->key_count = 0;
+    for (bool more = true; more; layout->key_count++) {
+        more = slice_cut(&list, ',', &name);
+        if (layout->key_count == KEY_COLUMNS_MAX)
+            return fail(EINVAL, "--key takes at most %d columns", KEY_COLUMNS_MAX);
+
+        size_t matches =
+            find_name(layout->names, layout->width, name, &layout->key_sources[layout->key_count]);
+        if (matches == 0)
+            return refuse_key(layout, name);
+        if (matches > 1)
+            return fail(EINVAL,
+                        "several columns are called '%.*s' but for case; spell --key exactly",
+                        SLICE_ARG(name));
+    }
+    return 0;
+}
+
+/* info:name has a family; "Time (hh:mm)" and a URL are only names with a colon. */
+static bool is_meant_as_family(const struct layout *layout, const struct schema *schema,
+                               struct slice family, struct slice rest)
+{
+    if (layout->is_exported || schema_family_index(schema, family) >= 0)
+        return true;
+    for (size_t i = 0; i < family.len; i++) {
+        unsigned char c = (unsigned char)family.data[i];
+
+        if (isascii(c) && !isalnum(c) && !memchr("_-.", c, 3))
+            return false;
+    }
+    return family_name_check(family) == 0 && !slice_starts_with(rest, SLICE("//")) &&
+           !slice_starts_with(rest, SLICE(" "));
+}
+
+static int name_column(struct layout *layout, const struct layout_rules *rules, struct slice name,
+                       struct field *column)
+{
+    struct slice rest = name, family;
+    bool has_colon = slice_cut(&rest, ':', &family);
+
+    *column = (struct field){.family = rules->family, .qualifier = name};
+    if (!has_colon && rules->is_importtsv && schema_family_index(rules->schema, name) >= 0)
+        *column = (struct field){.family = name};
+    if (!has_colon || !is_meant_as_family(layout, rules->schema, family, rest))
+        return 0;
+
+    buf_clear(&layout->row);
+    percent_decode(&layout->row, rest);
+    *column = (struct field){.family = family, .qualifier = buf_slice(&layout->row)};
+    return layout->row.failed ? buf_status(&layout->row)
+                              : arena_keep(&layout->arena, &column->qualifier);
+}
+
+static bool is_key_source(const struct layout *layout, size_t source)
+{
+    for (size_t i = 0; i < layout->key_count; i++) {
+        if (layout->key_sources[i] == source)
+            return true;
+    }
+    return false;
+}
+
+static int add_column(struct layout *layout, const struct layout_rules *rules, size_t source)
+{
+    struct slice name = layout->names[source];
+    bool is_key = is_key_source(layout, source);
+
+    if (rules->is_importtsv && slice_is(name, "HBASE_TS_KEY")) {
+        layout->version_source = source;
+        return 0;
+    }
+    if (is_key && (name.len == 0 || slice_is(name, "HBASE_ROW_KEY")))
+        name = SLICE("row");
+    if (rules->is_importtsv && slice_starts_with(name, SLICE("HBASE_")))
+        return fail(EOPNOTSUPP, "%.*s has no counterpart here; an empty name skips a column",
+                    SLICE_ARG(name));
+    if (name.len == 0)
+        return 0;
+
+    struct layout_column *column = &layout->columns[layout->column_count++];
+    column->source = source;
+    column->is_spare = is_key && layout->key_count == 1 && rules->recipe == RECIPE_NONE;
+    return name_column(layout, rules, name, &column->name);
+}
+
+static int compare_columns(const void *left, const void *right)
+{
+    const struct layout_column *a = left, *b = right;
+    int order = field_compare(&a->name, &b->name);
+
+    return order ? order : a->is_spare - b->is_spare;
+}
+
+static int sort_columns(struct layout *layout)
+{
+    size_t kept = 0;
+
+    qsort(layout->columns, layout->column_count, sizeof(*layout->columns), compare_columns);
+    for (size_t i = 0; i < layout->column_count; i++) {
+        const struct layout_column *column = &layout->columns[i];
+        const struct layout_column *previous = &layout->columns[kept ? kept - 1 : 0];
+
+        if (kept == 0 || field_compare(&column->name, &previous->name) != 0)
+            layout->columns[kept++] = *column;
+        else if (!column->is_spare ||
+                 slice_equal(layout->names[column->source], layout->names[previous->source]))
+            return fail(EINVAL, "two columns are both '%.*s:%.*s'; rename one",
+                        SLICE_ARG(column->name.family), SLICE_ARG(column->name.qualifier));
+    }
+    layout->column_count = kept;
+    return 0;
+}
+
+int layout_build(struct layout *layout, const struct layout_rules *rules, const struct slice *names,
+                 size_t count)
+{
+    struct arena *arena = &layout->arena;
+
+    arena_clear(arena);
+    layout->width = layout->column_count = 0;
+    if (count == 0)
+        return fail(EINVAL, "there are no columns, so there is no key");
+    layout->names = arena_alloc(arena, count * sizeof(*layout->names));
+    layout->columns = arena_alloc(arena, count * sizeof(*layout->columns));
+    layout->fields = arena_alloc(arena, count * sizeof(*layout->fields));
+    if (!layout->names || !layout->columns || !layout->fields)
+        return -ENOMEM;
+
+    layout->is_exported = is_exported_header(names, count);
+    for (size_t i = 0; i < count; i++) {
+        layout->names[i] = layout->is_exported ? names[i] : trim_name(names[i]);
+        if (arena_keep(arena, &layout->names[i]) < 0)
+            return -ENOMEM;
+    }
+    layout->width = count;
+    layout->recipe = rules->recipe;
+    layout->version_source = NO_SOURCE;
+
+    bool has_listed_key = rules->is_importtsv && rules->key.len == 0;
+    int rc = find_keys(layout, has_listed_key ? SLICE("HBASE_ROW_KEY") : rules->key);
+    for (size_t i = 0; i < count && rc == 0; i++)
+        rc = add_column(layout, rules, i);
+    if (rc == 0)
+        rc = sort_columns(layout);
+    if (rc < 0)
+        layout->width = 0;
+    return rc;
+}
+
+void layout_release(struct layout *layout)
+{
+    buf_release(&layout->row);
+    arena_release(&layout->arena);
+    *layout = (struct layout){0};
+}
+
+static int make_key(struct layout *layout, const struct slice *values, struct slice *key)
+{
+    struct slice last = values[layout->key_sources[layout->key_count - 1]];
+    size_t filled = 0;
+
+    for (size_t i = 0; i < layout->key_count; i++)
+        filled += values[layout->key_sources[i]].len;
+    if (filled == 0)
+        return fail(EINVAL, "there is no key: the column '%.*s' is empty",
+                    SLICE_ARG(layout->names[layout->key_sources[0]]));
+    *key = last;
+    if (layout->key_count == 1 && layout->recipe == RECIPE_NONE)
+        return 0;
+
+    char space[256];
+    struct buf joined = BUF_IN(space);
+    for (size_t i = 0; i + 1 < layout->key_count; i++) {
+        buf_add_slice(&joined, values[layout->key_sources[i]]);
+        buf_add_byte(&joined, ',');
+    }
+
+    /* Only the last part of `sensor,time` is a number to turn around. */
+    bool reshapes_last = layout->recipe == RECIPE_DESCENDING;
+    int rc = recipe_apply(&joined, reshapes_last ? RECIPE_DESCENDING : RECIPE_NONE, last);
+    buf_clear(&layout->row);
+    if (rc == 0)
+        rc = recipe_apply(&layout->row, reshapes_last ? RECIPE_NONE : layout->recipe,
+                          buf_slice(&joined));
+    *key = buf_slice(&layout->row);
+    buf_release(&joined);
+    return rc;
+}
+
+/* Returns whether any of the fields is present. */
+static bool fill_fields(struct layout *layout, const struct slice *values, bool with_spare,
+                        struct record *record)
+{
+    bool any = false;
+
+    record->count = 0;
+    for (size_t i = 0; i < layout->column_count; i++) {
+        const struct layout_column *column = &layout->columns[i];
+
+        if (column->is_spare && !with_spare)
+            continue;
+
+        struct field *field = &record->fields[record->count++];
+        *field = column->name;
+        field->value = values[column->source];
+        field->is_absent = !field->value.data;
+        any |= !field->is_absent;
+    }
+    return any;
+}
+
+int layout_fill(struct layout *layout, const struct slice *values, struct record *record)
+{
+    record->fields = layout->fields;
+    record->version = VERSION_NEXT;
+    if (layout->version_source != NO_SOURCE &&
+        !parse_count(values[layout->version_source], &record->version))
+        return fail(EINVAL, "HBASE_TS_KEY takes a whole number, not '%.*s'",
+                    SLICE_ARG(values[layout->version_source]));
+
+    int rc = make_key(layout, values, &record->row);
+    if (rc < 0 || fill_fields(layout, values, false, record) ||
+        fill_fields(layout, values, true, record))
+        return rc;
+    return fail(EINVAL, "the row '%.*s' would have no cells", SLICE_ARG(record->row));
+}

@@ -1,0 +1,43 @@
+/*
+ * Reads a stream of CSV, TSV, JSON Lines or .cells, in chunks of any size, and hands over a checked
+ * record for each line. It needs no store. Memory grows with the longest line, not with the input.
+ */
+#pragma once
+
+#include "engine/schema.h"
+#include "fs/import/options.h"
+#include "fs/import/record.h"
+
+/* An error from any of these ends the reading. Their arguments last for the call. */
+struct reader_sink {
+    int (*record)(void *arg, const struct record *record);
+
+    /* With skip_bad, a line as it was (but in UTF-8) and why it is bad. */
+    int (*bad_line)(void *arg, struct slice text, const char *reason);
+
+    /* A guess that the user should hear of. */
+    int (*note)(void *arg, const char *text);
+
+    void *arg;
+};
+
+struct reader;
+
+/*
+ * `table` gains the families that records use, if it admits them. It and the options must outlive
+ * the reader.
+ */
+int reader_open(const struct import_options *options, struct schema *table, int64_t max_value_size,
+                struct reader_sink sink, struct reader **opened);
+void reader_close(struct reader *reader); /* NULL is fine */
+
+/* After a failure of these three, which names the line, the reader can only be closed. */
+int reader_feed(struct reader *reader, struct slice bytes);
+
+/* Reads the whole lines that were held back for detection, if their format is plain already. */
+int reader_catch_up(struct reader *reader);
+
+/* Reads all that is left. More may be fed afterwards, if the last line had its line end. */
+int reader_finish(struct reader *reader);
+
+bool reader_ended_mid_line(const struct reader *reader);

@@ -1,0 +1,43 @@
+/* Cuts text into lines, and delimited text into fields. A line ends with LF, CRLF or CR. */
+#pragma once
+
+#include "engine/base/arena.h"
+
+#define FIELDS_MAX (1 << 20)
+
+enum quoting {
+    QUOTING_NONE,
+    QUOTING_STRICT,  /* RFC 4180, save that a quote inside a bare field is itself */
+    QUOTING_LENIENT, /* a field that is not properly quoted is bare: TSV comes both ways */
+};
+
+struct dialect {
+    char separator; /* 0 makes each line one field */
+    enum quoting quoting;
+};
+
+/* One row of the input. Zeroed is ready; the fields last until the next split. */
+struct split {
+    struct slice text; /* all of it, with its line end */
+    size_t line_count;
+    bool has_line_end;
+    bool has_quotes;
+
+    struct slice *fields; /* an empty one has no `data`, unless it was written as "" */
+    size_t count;
+
+    /* Why it is malformed, or NULL. `text` is then only the first line of the `examined` bytes. */
+    const char *flaw;
+    size_t examined;
+
+    size_t capacity;
+    struct arena unquoted;
+};
+
+/* 1 with the row that `text` starts with; 0 if that takes more text, or at the end there is none.
+ */
+int split_row(struct split *row, struct dialect dialect, struct slice text, bool at_end);
+void split_release(struct split *row);
+
+/* The number of fields up to the last that holds more than spaces; 0 for a blank row. */
+size_t split_width(const struct split *row);

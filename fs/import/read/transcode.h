@@ -1,0 +1,29 @@
+/*
+ * Turns a stream in any encoding into UTF-8 without a byte-order mark.
+ *
+ * A mark decides the encoding; else the name given; else the NULs of UTF-16 give it away; else it
+ * is UTF-8. Input that cannot be decoded comes out as invalid UTF-8, so that whoever splits the
+ * text into lines can say which one is bad.
+ */
+#pragma once
+
+#include <iconv.h>
+
+#include "engine/base/buf.h"
+
+struct transcoder {
+    char encoding[64]; /* the name in force, for messages */
+    bool is_named;
+    bool has_started;
+    bool converts;
+    iconv_t converter;
+    size_t unit;     /* bytes to pass over after an undecodable one */
+    struct buf held; /* the first few bytes, or a character that a chunk cut in two */
+};
+
+/* `encoding` is any iconv name, or empty. Release the transcoder even if this fails. */
+int transcoder_init(struct transcoder *transcoder, struct slice encoding);
+void transcoder_release(struct transcoder *transcoder);
+
+/* Adds to `out` what can be decoded so far. */
+int transcode(struct transcoder *transcoder, struct slice bytes, bool at_end, struct buf *out);
