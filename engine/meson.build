@@ -17,6 +17,7 @@ engine_sources = files(
 )
 subdir('hbase')
 engine_libraries = [dependency('threads'), dependency('libxxhash'), dependency('snappy')]
+subdir('query')
 
 engine = declare_dependency(
   link_with: static_library(

@@ -1,0 +1,80 @@
+/*
+ * The one description of a read, which views, exports, aggregates and SQL all compile to.
+ *
+ * It means: every filter, then order, then skip, then limit. A row is in the result only if it has
+ * a cell within `columns` and `versions`. Predicates, words and the order look at the newest
+ * version within `versions`, whether or not their column is among `columns`.
+ */
+#pragma once
+
+#include "engine/store.h"
+
+/* All compare a value's text (text.h). */
+enum comparison {
+    COMPARE_EQUAL, /* this and the next compare bytes, so 1.0 is not 1 */
+    COMPARE_NOT_EQUAL,
+    COMPARE_LESS, /* these four match only numbers if the operand is one, else compare bytes */
+    COMPARE_LESS_EQUAL,
+    COMPARE_GREATER,
+    COMPARE_GREATER_EQUAL,
+    COMPARE_MATCHES, /* the operand is a PCRE2 pattern */
+};
+
+/* A row without the column never matches. */
+struct predicate {
+    struct slice family;
+    struct slice qualifier;
+    enum comparison comparison;
+    struct slice operand;
+};
+
+/* With only `table` set, it is the newest version of every cell. It borrows all it points to. */
+struct query {
+    uint64_t table;
+    const struct moment *moment; /* NULL is the moment the cursor opens */
+
+    struct key_range rows;   /* from K up to K followed by a zero byte is a point lookup */
+    struct key_range region; /* as in a scan; the parallel runner sets it */
+
+    const struct column *columns; /* none means all */
+    size_t column_count;
+    struct version_range versions;
+    uint32_t max_versions; /* per column; 0 means 1 */
+
+    const struct predicate *predicates;
+    size_t predicate_count;
+    struct slice search; /* space-separated words that a row must all hold; empty is no search */
+
+    /* By this column's text_compare(), rows without it last, ties by key. No family: by key. */
+    struct slice order_family;
+    struct slice order_qualifier;
+    bool reverse; /* the exact opposite of that order */
+
+    uint64_t skip;
+    uint64_t limit;
+    bool has_limit;
+
+    bool keys_only;       /* one cell a row, of which only `row` is meaningful */
+    bool sizes_only;      /* values may be left out */
+    size_t expected_rows; /* a hint that the caller may stop early; 0 is unknown */
+};
+
+/*
+ * Plans the query and starts it. Cells come row by row in the query's order, and within a row as
+ * from a scan. The query and all that it points to must outlive the cursor.
+ */
+int query_open(struct store *store, const struct query *query, struct cursor **cursor);
+
+/* Adds the plan that query_open() would follow, in lines for people. The first names its kind. */
+int query_explain(struct store *store, const struct query *query, struct buf *out);
+
+static inline bool query_is_ordered(const struct query *query)
+{
+    return query->order_family.len > 0;
+}
+
+/* Whether a row's place among the others decides if it is in the result. */
+static inline bool query_is_paged(const struct query *query)
+{
+    return query->skip > 0 || query->has_limit;
+}

@@ -1,0 +1,29 @@
+/*
+ * Sorts any number of key/value records by the bytes of their keys, in bounded memory and with at
+ * most two descriptors. Records with equal keys come out in the order they went in.
+ *
+ * Add every record, call sorter_finish(), then read. After a failure it can only be closed.
+ */
+#pragma once
+
+#include "engine/base/slice.h"
+
+struct sorter_options {
+    const char *directory; /* for what does not fit; see spill_directory() */
+    size_t memory;         /* 0 is 16 MiB; exceeded only to hold two of the largest records */
+    uint64_t limit;        /* only this many of the first records are wanted; 0 is all */
+};
+
+struct sorter;
+
+int sorter_open(const struct sorter_options *options, struct sorter **sorter);
+void sorter_close(struct sorter *sorter); /* NULL is fine */
+
+/* Copies both. Together they may have up to 1 GiB. */
+int sorter_add(struct sorter *sorter, struct slice key, struct slice value);
+
+/* Ends the adding. Calling it again starts the reading over. */
+int sorter_finish(struct sorter *sorter);
+
+/* 1 with a record that lasts until the next call, or 0 at the end. */
+int sorter_next(struct sorter *sorter, struct slice *key, struct slice *value);

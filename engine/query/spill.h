@@ -1,0 +1,56 @@
+/*
+ * Bytes that may not fit in memory: added at the end, and read back from anywhere.
+ *
+ * The newest stay in memory, so a small spill never touches the disk. The rest go to a file that
+ * has no name, and so cannot outlive the process.
+ */
+#pragma once
+
+#include "engine/store.h"
+
+/* Zeroed is empty, and spills to TMPDIR. */
+struct spill {
+    const char *directory; /* borrowed; NULL, or one that refuses the file, means TMPDIR */
+    uint64_t file_size;
+    bool has_file;
+    int fd;
+    struct buf tail; /* what follows the file's bytes */
+};
+
+/* The data directory if it is local and writable, else NULL. It lasts as long as the store. */
+const char *spill_directory(const struct store *store);
+
+/* Opens a nameless file for reading and writing, and returns its descriptor. */
+int spill_open_file(const char *directory);
+
+/* After a failure, the spill can only be released. */
+int spill_add(struct spill *spill, struct slice bytes);
+
+/* Reads exactly `len` bytes, which must have been added. */
+int spill_read(const struct spill *spill, uint64_t offset, void *to, size_t len);
+
+/* Leaves it empty, with the same directory. */
+void spill_release(struct spill *spill);
+
+static inline uint64_t spill_size(const struct spill *spill)
+{
+    return spill->file_size + spill->tail.len;
+}
+
+/* A record is a key and a value. One that was read lasts until the reader's next call. */
+int spill_add_record(struct spill *spill, struct slice key, struct slice value);
+
+/* Reads the records from `offset` up to `end`. Set those and `spill`, and zero the rest. */
+struct spill_reader {
+    const struct spill *spill;
+    uint64_t offset;
+    uint64_t end;
+    struct buf window; /* the bytes just before `offset` */
+    size_t consumed;   /* of the window */
+};
+
+#define SPILL_READ_SIZE (64 * KIB)
+
+/* 1 with a record, or 0 at the end. */
+int spill_reader_next(struct spill_reader *reader, struct slice *key, struct slice *value);
+void spill_reader_release(struct spill_reader *reader);

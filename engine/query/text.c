@@ -1,0 +1,276 @@
+/*
+ * The ordered encodings, after their tag:
+ *
+ *   positive   exponent + 0x8000 (2 bytes, big-endian), a byte of 1 + DD per two digits, 00
+ *   negative   the same, inverted
+ *   zero       nothing
+ *   bytes      the bytes, with 00 as 00 FF, then 00 01
+ */
+#include "engine/query/text.h"
+
+#include <stdio.h>
+
+#include "engine/base/coding.h"
+#include "engine/base/mem.h"
+
+enum {
+    EXPONENT_MIN = -323,
+    EXPONENT_MAX = 309,
+    EXPONENT_BIAS = 0x8000,
+    DOUBLE_DIGITS_MAX = 780, /* no later digit can change the nearest double */
+};
+
+size_t utf8_char_length(struct slice s)
+{
+    const unsigned char *bytes = (const unsigned char *)s.data;
+
+    if (s.len == 0 || bytes[0] < 0x80)
+        return s.len > 0;
+
+    size_t len = bytes[0] < 0xe0 ? 2 : bytes[0] < 0xf0 ? 3 : 4;
+    if (bytes[0] < 0xc2 || bytes[0] > 0xf4 || s.len < len)
+        return 0;
+
+    /* The second byte rules out overlong forms, surrogates and what lies past U+10FFFF. */
+    unsigned low = bytes[0] == 0xe0 ? 0xa0 : bytes[0] == 0xf0 ? 0x90 : 0x80;
+    unsigned high = bytes[0] == 0xed ? 0x9f : bytes[0] == 0xf4 ? 0x8f : 0xbf;
+    if (bytes[1] < low || bytes[1] > high)
+        return 0;
+    for (size_t i = 2; i < len; i++) {
+        if ((bytes[i] & 0xc0) != 0x80)
+            return 0;
+    }
+    return len;
+}
+
+/* Whether all eight bytes are from 01 to 7F. */
+static bool is_plain_ascii(uint64_t word)
+{
+    return ((word | (word - UINT64_C(0x0101010101010101))) & UINT64_C(0x8080808080808080)) == 0;
+}
+
+bool value_is_text(struct slice value)
+{
+    while (value.len) {
+        size_t len = 8;
+
+        if (value.len < 8 || !is_plain_ascii(load_u64(value.data)))
+            len = value.data[0] ? utf8_char_length(value) : 0;
+        if (len == 0)
+            return false;
+        value = slice_tail(value, len);
+    }
+    return true;
+}
+
+static bool take_byte(struct slice *rest, char byte)
+{
+    if (rest->len == 0 || rest->data[0] != byte)
+        return false;
+    *rest = slice_tail(*rest, 1);
+    return true;
+}
+
+static int take_sign(struct slice *rest)
+{
+    if (take_byte(rest, '-'))
+        return -1;
+    take_byte(rest, '+');
+    return 1;
+}
+
+static struct slice take_digits(struct slice *rest)
+{
+    size_t len = 0;
+
+    while (len < rest->len && rest->data[len] >= '0' && rest->data[len] <= '9')
+        len++;
+
+    struct slice digits = slice_head(*rest, len);
+    *rest = slice_tail(*rest, len);
+    return digits;
+}
+
+/* What follows the mantissa must be nothing, or an exponent. */
+static bool parse_exponent(struct slice rest, int64_t *exponent)
+{
+    *exponent = 0;
+    if (!take_byte(&rest, 'e') && !take_byte(&rest, 'E'))
+        return rest.len == 0;
+
+    int sign = take_sign(&rest);
+    struct slice digits = take_digits(&rest);
+    for (size_t i = 0; i < digits.len; i++)
+        *exponent = MIN(*exponent * 10 + (digits.data[i] - '0'), INT32_MAX);
+    *exponent *= sign;
+    return digits.len > 0 && rest.len == 0;
+}
+
+static bool parse_integer(struct slice digits, int sign, int64_t *integer)
+{
+    *integer = 0;
+    for (size_t i = 0; i < digits.len; i++) {
+        if (__builtin_mul_overflow(*integer, 10, integer) ||
+            __builtin_add_overflow(*integer, sign * (digits.data[i] - '0'), integer))
+            return false;
+    }
+    return true;
+}
+
+static int compare_digits(struct slice a, struct slice b)
+{
+    for (size_t i = 0, j = 0;; i++, j++) {
+        if (i == a.len || j == b.len)
+            return (i < a.len) - (j < b.len);
+        i += a.data[i] == '.';
+        j += b.data[j] == '.';
+        if (a.data[i] != b.data[j])
+            return a.data[i] < b.data[j] ? -1 : 1;
+    }
+}
+
+bool number_parse(struct slice text, struct number *number)
+{
+    int sign = take_sign(&text);
+    struct slice whole = take_digits(&text);
+    bool is_plain = text.len == 0;
+    bool has_point = take_byte(&text, '.');
+    struct slice fraction = take_digits(&text);
+    int64_t exponent;
+
+    if (whole.len + fraction.len == 0 || !parse_exponent(text, &exponent))
+        return false;
+
+    struct slice digits = slice_of(whole.data, whole.len + has_point + fraction.len);
+    exponent += (int64_t)whole.len;
+    for (; digits.len && digits.data[0] <= '0'; digits = slice_tail(digits, 1))
+        exponent -= digits.data[0] == '0';
+    while (digits.len && digits.data[digits.len - 1] <= '0')
+        digits.len--;
+    if (digits.len == 0)
+        exponent = sign = 0;
+    if (exponent < EXPONENT_MIN || exponent > EXPONENT_MAX ||
+        (exponent == EXPONENT_MAX && compare_digits(digits, SLICE("17976931348623158")) > 0))
+        return false;
+
+    *number = (struct number){.sign = sign, .exponent = (int)exponent, .digits = digits};
+    number->is_integer = is_plain && parse_integer(whole, sign, &number->integer);
+    return true;
+}
+
+int number_compare(const struct number *a, const struct number *b)
+{
+    if (a->is_integer && b->is_integer)
+        return (a->integer > b->integer) - (a->integer < b->integer);
+    if (a->sign != b->sign)
+        return a->sign < b->sign ? -1 : 1;
+    if (a->exponent != b->exponent)
+        return a->exponent < b->exponent ? -a->sign : a->sign;
+    return a->sign * compare_digits(a->digits, b->digits);
+}
+
+double number_to_double(const struct number *number)
+{
+    char text[DOUBLE_DIGITS_MAX + 16];
+    int len = 0;
+
+    if (number->is_integer || number->sign == 0)
+        return (double)number->integer;
+
+    /* Without a point, so that the locale has no say. */
+    for (size_t i = 0; i < number->digits.len && len < DOUBLE_DIGITS_MAX; i++) {
+        if (number->digits.data[i] != '.')
+            text[len++] = number->digits.data[i];
+    }
+    snprintf(text + len, sizeof(text) - (size_t)len, "e%d", number->exponent - len);
+    return number->sign * strtod(text, NULL);
+}
+
+int text_compare(struct slice a, struct slice b)
+{
+    struct number x;
+    struct number y;
+    bool a_is_number = number_parse(a, &x);
+    bool b_is_number = number_parse(b, &y);
+
+    if (a_is_number != b_is_number)
+        return a_is_number ? -1 : 1;
+    return a_is_number ? number_compare(&x, &y) : slice_compare(a, b);
+}
+
+void order_encode_text(struct buf *out, struct slice text)
+{
+    struct number number;
+
+    if (number_parse(text, &number))
+        order_encode_number(out, &number);
+    else
+        order_encode_bytes(out, text);
+}
+
+static int take_digit_or_zero(struct slice *digits)
+{
+    take_byte(digits, '.');
+    if (digits->len == 0)
+        return 0;
+    *digits = slice_tail(*digits, 1);
+    return digits->data[-1] - '0';
+}
+
+void order_encode_number(struct buf *out, const struct number *number)
+{
+    buf_add_byte(out, ORDER_ZERO + number->sign);
+    if (number->sign == 0)
+        return;
+
+    size_t start = out->len;
+    buf_add_byte(out, (number->exponent + EXPONENT_BIAS) >> 8);
+    buf_add_byte(out, (number->exponent + EXPONENT_BIAS) & 0xff);
+    for (struct slice digits = number->digits; digits.len;) {
+        int tens = take_digit_or_zero(&digits);
+
+        buf_add_byte(out, 1 + tens * 10 + take_digit_or_zero(&digits));
+    }
+    buf_add_byte(out, 0);
+    if (number->sign < 0)
+        order_invert(out, start);
+}
+
+void order_encode_bytes(struct buf *out, struct slice bytes)
+{
+    buf_add_byte(out, ORDER_BYTES);
+    for (bool more = true; more;) {
+        struct slice piece;
+
+        more = slice_cut(&bytes, '\0', &piece);
+        buf_add_slice(out, piece);
+        buf_add(out, more ? "\0\xff" : "\0\1", 2);
+    }
+}
+
+size_t order_encoded_length(struct slice key)
+{
+    const char *end = NULL;
+
+    switch (key.len ? key.data[0] : 0) {
+    case ORDER_ZERO:
+    case ORDER_MISSING:
+        return 1;
+    case ORDER_NEGATIVE:
+    case ORDER_POSITIVE:
+        if (key.len > 3)
+            end = memchr(key.data + 3, key.data[0] == ORDER_NEGATIVE ? 0xff : 0, key.len - 3);
+        return end ? (size_t)(end - key.data) + 1 : 0;
+    case ORDER_BYTES:
+        end = memmem(key.data, key.len, "\0\1", 2);
+        return end ? (size_t)(end - key.data) + 2 : 0;
+    default:
+        return 0;
+    }
+}
+
+void order_invert(struct buf *out, size_t start)
+{
+    for (size_t i = start; i < out->len; i++)
+        out->data[i] = (char)~out->data[i];
+}

@@ -1,0 +1,26 @@
+/* How bytes are spelled in line formats and in CSV, for those who write them and those who read. */
+#pragma once
+
+#include "engine/base/buf.h"
+
+/* Adds `value` with \\, \t, \n and \r, and \xHH for other control bytes and invalid UTF-8. */
+void escape_value(struct buf *out, struct slice value);
+
+/* The reverse. EINVAL names a backslash that starts none of those escapes. */
+int unescape_value(struct buf *out, struct slice text);
+
+/*
+ * A column as a JSON member or a CSV heading: FAMILY:QUALIFIER as it is, but with %HH for NUL,
+ * invalid UTF-8 and a % before two hex digits. percent_decode() reads it back.
+ */
+void escape_column_label(struct buf *out, struct slice family, struct slice qualifier);
+
+/*
+ * Whether a .csv field gets a leading ' so that no spreadsheet runs it. So does such a text that
+ * already has leading quotes, which lets csv_unguard() restore every field exactly.
+ */
+bool csv_needs_guard(struct slice text);
+struct slice csv_unguard(struct slice field);
+
+/* Adds an RFC 4180 field, quoted if need be. An empty text is "", since nothing means no cell. */
+void csv_add_field(struct buf *out, struct slice text, bool guard_formulas);

@@ -1,0 +1,5 @@
+fs_sources += files(
+  'escape.c',
+  'json.c',
+)
+fs_libraries += dependency('yajl')
