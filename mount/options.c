@@ -2,6 +2,7 @@
 
 #include "engine/base/mem.h"
 #include "engine/base/units.h"
+#include "engine/hbase/hbase.h"
 #include "engine/settings.h"
 #include "mount/site.h"
 
@@ -49,10 +50,16 @@ static bool is_needless(struct slice key)
     return slice_starts_with(key, SLICE("x-")) || slice_starts_with(key, SLICE("X-"));
 }
 
+static bool is_setting(struct slice key)
+{
+    return settings_has_key(key) || hbase_has_option(key);
+}
+
 static int add_setting(struct mount_options *options, struct slice key, struct slice value)
 {
     struct settings trial = default_settings;
-    int rc = settings_set(&trial, key, value);
+    int rc =
+        hbase_has_option(key) ? hbase_check_option(key, value) : settings_set(&trial, key, value);
 
     if (rc < 0)
         return rc;
@@ -81,7 +88,7 @@ static int parse_pair(struct mount_options *options, struct slice key, struct sl
     if (slice_is(key, "versions") || memchr(key.data, ':', key.len))
         return fail(EINVAL, "%.*s=%.*s is for one table: write FAMILY:KEY=VALUE to its .schema",
                     SLICE_ARG(key), SLICE_ARG(value));
-    if (options->skip_unknown && !settings_has_key(key))
+    if (options->skip_unknown && !is_setting(key))
         return 0;
     return add_setting(options, key, value);
 }
@@ -100,7 +107,7 @@ static int parse_flag(struct mount_options *options, struct slice word)
         return add_setting(options, SLICE("durability"), SLICE("sync"));
     else if (slice_is(word, "remount"))
         return fail(EINVAL, "remount is not possible: write to .settings, or unmount first");
-    else if (settings_has_key(word) || slice_is(word, "conf"))
+    else if (is_setting(word) || slice_is(word, "conf"))
         return fail(EINVAL, "%.*s needs a value after =", SLICE_ARG(word));
     else if (!options->skip_unknown)
         return fail(EINVAL, "no mount option '%.*s'", SLICE_ARG(word));

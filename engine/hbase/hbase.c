@@ -31,6 +31,11 @@ bool hbase_has_option(struct slice key)
     return knob_find(option_knobs, key) != NULL;
 }
 
+int hbase_check_option(struct slice key, struct slice value)
+{
+    return knob_set(knob_find(option_knobs, key), &(struct cluster_options){0}, key, value);
+}
+
 int cluster_call(struct cluster *cluster, struct call *call, const struct schema **schema,
                  uint32_t expected)
 {

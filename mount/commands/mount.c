@@ -53,6 +53,8 @@ const struct command mount_command = {
             "  node_max=N              names that the kernel may cache\n"
             "  KEY=VALUE               a key of .settings, or its HBase name, for this mount only\n"
             "  conf=FILE               take such settings from an hbase-site.xml\n"
+            "  timeout=TIME            on a cluster, the longest that a call may take (60s)\n"
+            "  cache_ttl=TIME          on a cluster, how soon others' changes show (1s)\n"
             "\n"
             "  rowfs mount -o cache_size=1G,durability=sync data mnt\n",
     .options = own_options,

@@ -62,6 +62,11 @@ uint64_t create_classic_table(struct store *store, const char *lines)
     return table;
 }
 
+int64_t comparable_version(int64_t version)
+{
+    return version > YEAR_2001 && version < YEAR_2100 ? YEAR_2001 : version;
+}
+
 static void add_printable(struct buf *out, struct slice bytes)
 {
     for (size_t i = 0; i < bytes.len; i++) {
@@ -82,7 +87,7 @@ void describe_scan(struct store *store, const struct scan *scan, struct buf *out
         add_printable(out, cell.row);
         buf_printf(out, "/%.*s:", SLICE_ARG(cell.family));
         add_printable(out, cell.qualifier);
-        buf_printf(out, "@%" PRId64, cell.version);
+        buf_printf(out, "@%" PRId64, comparable_version(cell.version));
         if (scan->sizes_only) {
             buf_printf(out, "#%zu", cell.size);
         } else {

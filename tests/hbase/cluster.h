@@ -14,5 +14,11 @@ uint64_t create_table(struct store *store, const char *lines);
 /* As the Java client would make it, with HBase's default rules for deletes. */
 uint64_t create_classic_table(struct store *store, const char *lines);
 
+#define YEAR_2001 INT64_C(1000000000000)
+#define YEAR_2100 INT64_C(4100000000000)
+
+/* All versions that came from a clock become the same one. */
+int64_t comparable_version(int64_t version);
+
 /* A line per cell: ROW/FAMILY:QUALIFIER@VERSION=VALUE, with #SIZE for the value if `sizes_only`. */
 void describe_scan(struct store *store, const struct scan *scan, struct buf *out);

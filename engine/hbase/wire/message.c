@@ -65,12 +65,29 @@ int reply_measure(struct reply_meter *meter, struct slice bytes)
     return 0;
 }
 
-/* Every kind of error has its text in field 1, often with a Java stack trace after it. */
+/* One printable line, without the indented ones of a Java stack trace. */
+static int raise_text(struct slice text)
+{
+    char reason[REASON_MAX];
+    size_t len = 0;
+
+    while (text.len && len < sizeof(reason)) {
+        struct slice line;
+
+        slice_cut(&text, '\n', &line);
+        if (line.len == 0 || line.data[0] == '\t')
+            continue;
+        reason[len++] = ' ';
+        for (size_t i = 0; i < line.len && len < sizeof(reason); i++)
+            reason[len++] = line.data[i] >= ' ' && line.data[i] <= '~' ? line.data[i] : '?';
+    }
+    return fail(EREFUSED, "HBase says:%.*s", (int)len, reason);
+}
+
+/* Every kind of error has its text in field 1. */
 static int raise_error(struct decoder *in)
 {
     struct slice text = SLICE("no reason given");
-    char line[REASON_MAX];
-    size_t len = 0;
 
     for (uint32_t field; (field = thrift_read_field(in));) {
         if (field == FIELD(1, BINARY))
@@ -78,9 +95,7 @@ static int raise_error(struct decoder *in)
         else
             thrift_skip(in, field);
     }
-    for (; len < MIN(text.len, sizeof(line)) && text.data[len] != '\n'; len++)
-        line[len] = text.data[len] >= ' ' && text.data[len] <= '~' ? text.data[len] : '?';
-    return in->failed ? reply_status(in) : fail(EREFUSED, "HBase says: %.*s", (int)len, line);
+    return in->failed ? reply_status(in) : raise_text(text);
 }
 
 int reply_open(struct slice reply, const char *method, uint32_t expected, struct decoder *result)

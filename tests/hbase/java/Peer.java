@@ -72,6 +72,8 @@ public final class Peer {
                 admin.disableTable(name);
                 admin.deleteTable(name);
             }
+            case "load" -> Bulk.load(connection, name, words[2]);
+            case "dump" -> Bulk.dump(connection, name, words[2]);
             case "flush" -> admin.flush(name);
             case "split" -> split(name, HEX.parseHex(words[2]));
             default -> {
@@ -109,7 +111,7 @@ public final class Peer {
                 TableDescriptorBuilder.newBuilder(name).setColumnFamily(family.build()).build());
     }
 
-    /** Returns once both halves are serving. */
+    /** Returns once both halves are serving. A region that was itself just split may refuse. */
     private void split(TableName name, byte[] key) throws Exception {
         var region = connection.getRegionLocator(name).getRegionLocation(key, true).getRegion();
         admin.splitRegionAsync(region.getRegionName(), key).get();
