@@ -6,7 +6,9 @@ fs_sources = files(
 fs_libraries = [engine]
 
 # Each folder of special files adds to fs_sources and fs_libraries.
+subdir('batch')
 subdir('format')
+subdir('import')
 
 fs = declare_dependency(
   link_with: static_library('fs', fs_sources, dependencies: fs_libraries),

@@ -54,6 +54,8 @@ struct command {
     X(umount)                                                                                      \
     X(create)                                                                                      \
     X(drop)                                                                                        \
+    X(import)                                                                                      \
+    X(batch)                                                                                       \
     X(top)                                                                                         \
     X(key)                                                                                         \
     /* end */

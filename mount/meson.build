@@ -1,8 +1,10 @@
 mount_sources = files(
   'client.c',
   'command.c',
+  'commands/batch.c',
   'commands/create.c',
   'commands/drop.c',
+  'commands/import.c',
   'commands/key.c',
   'commands/top.c',
   'commands/umount.c',

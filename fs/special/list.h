@@ -8,6 +8,9 @@
     /* What a table or view holds. */ \
     \
     /* Batches, imports and statements. */ \
+    X(batch) \
+    X(import) \
+    X(import_exchange) \
     \
     /* Changes. */ \
     \

@@ -1,2 +1,3 @@
 subdir('engine')
 subdir('hbase')
+subdir('import')

@@ -45,10 +45,10 @@ struct sample {
 
 static bool is_cells_line(struct slice line)
 {
-    struct slice path, row, column;
+    struct slice path, row, column, family;
 
     if (!slice_cut(&line, '\t', &path) || !slice_cut(&path, '/', &row) ||
-        !slice_cut(&path, '/', &column) || !memchr(column.data, ':', column.len))
+        !slice_cut(&path, '/', &column) || !slice_cut(&column, ':', &family))
         return false;
     for (size_t i = 0; i < path.len; i++) {
         if (!isdigit((unsigned char)path.data[i]))
@@ -90,6 +90,19 @@ static char declared_separator(struct slice line)
     return separator == '"' || (separator & 0x80) ? 0 : separator;
 }
 
+static bool starts_as_exported_tsv(struct slice text)
+{
+    struct slice line, name, family;
+
+    slice_cut(&text, '\n', &line);
+    bool is_exported = slice_cut(&line, '\t', &name) && slice_is(name, "row");
+    while (is_exported && slice_trim(line).len) {
+        slice_cut(&line, '\t', &name);
+        is_exported = slice_cut(&name, ':', &family);
+    }
+    return is_exported;
+}
+
 static struct dialect dialect_for(const struct sample *sample, char separator)
 {
     const struct import_options *options = sample->options;
@@ -98,8 +111,7 @@ static struct dialect dialect_for(const struct sample *sample, char separator)
         return (struct dialect){separator, QUOTING_NONE};
     if (separator != '\t' || options->format == IMPORT_CSV || options->format == IMPORT_RAW_CSV)
         return (struct dialect){separator, QUOTING_STRICT};
-    bool never_quotes =
-        is_importtsv_list(options->columns) || slice_starts_with(sample->text, SLICE("row\t"));
+    bool never_quotes = is_importtsv_list(options->columns) || starts_as_exported_tsv(sample->text);
     return (struct dialect){separator, never_quotes ? QUOTING_NONE : QUOTING_LENIENT};
 }
 

@@ -76,6 +76,13 @@ static bool resembles(struct slice name, struct slice value, size_t column)
     return share_a_pattern(name, value) || (is_address(name) && is_address(value));
 }
 
+static bool is_same_line(struct slice later, struct slice first)
+{
+    if (slice_starts_with(later, SLICE(UTF8_MARK)))
+        later = slice_tail(later, strlen(UTF8_MARK));
+    return slice_equal(slice_trim(later), slice_trim(first));
+}
+
 static int compare_with_rows(const struct split *header, struct split *row, struct dialect dialect,
                              struct slice text, bool at_end)
 {
@@ -84,7 +91,7 @@ static int compare_with_rows(const struct split *header, struct split *row, stru
 
     for (; compared < ROWS_COMPARED && (rc = split_row(row, dialect, text, at_end)) > 0;
          text = slice_tail(text, row->text.len)) {
-        if (split_width(row) == 0 || slice_equal(slice_trim(row->text), slice_trim(header->text)))
+        if (split_width(row) == 0 || is_same_line(row->text, header->text))
             continue;
         compared++;
         for (size_t i = 0; i < MIN(header->count, row->count); i++) {

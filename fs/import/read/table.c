@@ -53,8 +53,8 @@ static bool repeats_header(const struct format_state *state, const struct split 
     for (size_t i = layout->width; i-- > 0;) {
         struct slice field = row->fields[i];
 
-        if (i == 0 && slice_starts_with(field, SLICE("\xef\xbb\xbf")))
-            field = slice_tail(field, 3);
+        if (i == 0 && slice_starts_with(field, SLICE(UTF8_MARK)))
+            field = slice_tail(field, strlen(UTF8_MARK));
         if (!slice_equal(slice_trim(field), layout->names[i]))
             return false;
     }
