@@ -1,0 +1,28 @@
+/* One entry in a reader's backlog: a committed batch, or a table's content to replay. */
+#pragma once
+
+#include "engine/layers/feed/feed.h"
+
+struct record {
+    refcount refs;
+    size_t weight; /* what it counts for in a backlog */
+
+    struct replay *replay; /* if set, the record has one reader and no mutations */
+    size_t count;
+    struct mutation mutations[]; /* their bytes follow */
+};
+
+/* What a committed batch did to one table, which may be nothing. NULL if memory ran out. */
+struct record *record_of_batch(const struct batch *batch, uint64_t table);
+
+/*
+ * The table as it is now, as a mutation of `kind` for each cell (MUTATION_PUT), for each row
+ * (MUTATION_DELETE_ROW), or for each row that has `family` (MUTATION_DELETE_FAMILY).
+ */
+int record_of_table(struct store *store, uint64_t table, enum mutation_kind kind,
+                    struct slice family, struct record **record);
+
+/* As feed_next(), with 0 at the record's end. `position` starts at 0. */
+int record_next(struct record *record, size_t *position, struct change *change);
+
+void record_unref(struct record *record); /* NULL is fine */

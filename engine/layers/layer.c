@@ -1,0 +1,42 @@
+#include "engine/layers/layer.h"
+
+struct store *layer_find(struct store *store, const struct store_ops *ops)
+{
+    while (store && store->ops->close != ops->close)
+        store = store->inner;
+    return store;
+}
+
+int layer_write_unsynced(struct store *inner, struct batch *batch)
+{
+    bool was_deferred = batch->defer_sync;
+
+    batch->defer_sync = true;
+    int rc = store_write(inner, batch);
+    batch->defer_sync = was_deferred;
+    return rc;
+}
+
+int layer_sync(struct store *inner, const struct batch *batch, int write_result)
+{
+    struct settings settings;
+
+    if (write_result < 0 || batch->defer_sync)
+        return write_result;
+    store_settings(inner, &settings);
+    return settings.durability == DURABILITY_SYNC ? store_sync(inner) : write_result;
+}
+
+int layer_preview(const struct schema *schema, schema_edit *edit, void *arg,
+                  const struct schema **result)
+{
+    struct schema *draft = schema_clone(schema);
+    int rc = draft ? edit(draft, arg) : -ENOMEM;
+
+    if (rc >= 0)
+        rc = schema_check(draft);
+    if (rc < 0)
+        schema_unref(draft);
+    *result = rc < 0 ? NULL : draft;
+    return rc;
+}

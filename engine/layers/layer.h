@@ -1,0 +1,24 @@
+/* What layers that keep state of their own have in common. */
+#pragma once
+
+#include "engine/store.h"
+
+/* The layer of the kind that `ops` closes, at or below `store`; NULL if there is none. */
+struct store *layer_find(struct store *store, const struct store_ops *ops);
+
+/*
+ * A layer must not hold a lock across a sync, or writers could not share one. So it writes with
+ * layer_write_unsynced(), unlocks, and passes the result through layer_sync().
+ */
+int layer_write_unsynced(struct store *inner, struct batch *batch);
+int layer_sync(struct store *inner, const struct batch *batch, int write_result);
+
+/* What `edit` would make of a schema, checked. The caller owns a reference to it. */
+int layer_preview(const struct schema *schema, schema_edit *edit, void *arg,
+                  const struct schema **result);
+
+static inline bool admin_replaces_rows(enum admin_verb verb)
+{
+    return verb == ADMIN_TRUNCATE || verb == ADMIN_RESTORE || verb == ADMIN_DROP ||
+           verb == ADMIN_DROP_IF_EMPTY;
+}
