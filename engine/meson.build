@@ -1,4 +1,5 @@
 engine_sources = files(
+  'attachments.c',
   'base/arena.c',
   'base/buf.c',
   'base/error.c',
@@ -18,6 +19,9 @@ engine_sources = files(
 subdir('hbase')
 engine_libraries = [dependency('threads'), dependency('libxxhash'), dependency('snappy')]
 subdir('query')
+subdir('coprocessor')
+subdir('index')
+subdir('layers')
 
 engine = declare_dependency(
   link_with: static_library(
@@ -29,5 +33,3 @@ engine = declare_dependency(
   include_directories: top,
   dependencies: engine_libraries,
 )
-
-install_headers('coprocessor/rowfs_coprocessor.h')

@@ -1,6 +1,7 @@
 /* A schema as key=value lines: what .schema shows and takes. */
 #include "engine/schema.h"
 
+#include "engine/attachments.h"
 #include "engine/knob.h"
 #include "engine/splits.h"
 
@@ -88,7 +89,7 @@ static int refuse_key(struct slice key)
     struct buf of_table = BUF_IN(space[0]);
     struct buf of_family = BUF_IN(space[1]);
 
-    buf_add_str(&of_table, "splits");
+    buf_add_str(&of_table, "splits, index, search, observers");
     knobs_list(table_knobs, &of_table);
     knobs_list(tuning_knobs, &of_table);
     knobs_list(family_knobs, &of_family);
@@ -137,6 +138,10 @@ static int set_table_key(struct schema *draft, struct slice key, struct slice va
         return knob_set(knob, &draft->tuning, key, value);
     if (slice_is(key, "splits"))
         return set_splits(draft, value);
+    for (enum attachment kind = 0; kind < ATTACHMENT_KINDS; kind++) {
+        if (slice_is(key, attachment_keys[kind]))
+            return attachments_set(draft, kind, value);
+    }
 
     knob = knob_find(table_knobs, key);
     int rc = knob ? knob_set(knob, draft, key, value) : refuse_key(key);
@@ -186,6 +191,11 @@ void schema_format(const struct schema *schema, const struct tuning *inherited, 
     for (const struct knob *knob = table_knobs; knob->key; knob++)
         knob_format(knob, schema, out);
     buf_printf(out, "splits=%s\n", schema->splits ? schema->splits : "none");
+    for (enum attachment kind = 0; kind < ATTACHMENT_KINDS; kind++) {
+        struct slice list = attachments_of(schema, kind);
+
+        add_line(out, slice_str(attachment_keys[kind]), list.len ? list : SLICE("none"));
+    }
     for (const struct knob *knob = tuning_knobs; knob->key; knob++) {
         if (knob_get(knob, &tuning) != TUNING_INHERIT)
             knob_format(knob, &tuning, out);

@@ -1,0 +1,90 @@
+#include "engine/coprocessor/coprocessor.h"
+
+#include "engine/attachments.h"
+#include "engine/coprocessor/layer.h"
+#include "engine/index/indexer.h"
+#include "engine/layers/layer.h"
+
+static int close_layer(struct store *store)
+{
+    struct coprocessors *layer = coprocessors_of(store);
+
+    indexer_close(layer->indexer);
+    table_locks_release(&layer->schema_locks);
+    free(layer);
+    return 0;
+}
+
+static int load_unobserved(struct store *store, const struct schema *draft, struct loader **loader)
+{
+    for (enum attachment kind = 0; kind < ATTACHMENT_KINDS; kind++) {
+        if (attachments_of(draft, kind).len)
+            return fail(EOPNOTSUPP,
+                        "a table with %s= cannot be bulk-loaded; create it, then write to it",
+                        attachment_keys[kind]);
+    }
+    return store_load(store->inner, draft, loader);
+}
+
+static const struct store_ops layer_ops = {
+    .close = close_layer,
+    .create = observed_create,
+    .alter = observed_alter,
+    .admin = observed_admin,
+    .write = observed_write,
+    .load = load_unobserved,
+};
+
+int coprocessor_layer_open(struct store *inner, struct store **store)
+{
+    struct coprocessors *layer = mem_zalloc(sizeof(*layer));
+    int rc = 0;
+
+    if (!layer)
+        return -ENOMEM;
+    layer->ops = layer_ops;
+    layer->store = (struct store){.ops = &layer->ops, .inner = inner, .traits = inner->traits};
+    table_locks_init(&layer->schema_locks);
+    if (!inner->traits.remote && !inner->traits.read_only)
+        rc = indexer_open(inner, &layer->schema_locks, &layer->indexer);
+    if (rc < 0)
+        close_layer(&layer->store);
+    else
+        *store = &layer->store;
+    return rc;
+}
+
+static struct coprocessors *find_layer(struct store *store)
+{
+    return coprocessors_of(layer_find(store, &layer_ops));
+}
+
+static int finish_adding(struct coprocessors *layer, int rc)
+{
+    if (layer->registry.observes_reads) {
+        layer->ops.get = observed_get;
+        layer->ops.scan = observed_scan;
+    }
+    return rc;
+}
+
+int coprocessor_load(struct store *store, const char *path)
+{
+    struct coprocessors *layer = find_layer(store);
+
+    return finish_adding(layer, registry_load(&layer->registry, path));
+}
+
+int coprocessor_add(struct store *store, const struct rowfs_module *module)
+{
+    struct coprocessors *layer = find_layer(store);
+
+    return finish_adding(layer, registry_add(&layer->registry, module));
+}
+
+const struct rowfs_endpoint *coprocessor_endpoint_at(struct store *store, size_t position)
+{
+    const struct registry *registry = &find_layer(store)->registry;
+
+    return position < registry->endpoint_count ? registry->endpoints[position] : NULL;
+}

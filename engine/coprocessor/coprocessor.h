@@ -1,0 +1,18 @@
+/* The layer that runs observers, the built-in one that keeps indexes among them. */
+#pragma once
+
+#include "engine/coprocessor/rowfs_coprocessor.h"
+#include "engine/store.h"
+
+/* On failure `inner` is still the caller's to close. */
+int coprocessor_layer_open(struct store *inner, struct store **layer);
+
+/*
+ * Adds the observers and endpoints of a shared object, or of a module in memory, to an open store.
+ * Only before other threads use the store.
+ */
+int coprocessor_load(struct store *store, const char *path);
+int coprocessor_add(struct store *store, const struct rowfs_module *module);
+
+/* The endpoints that were added, in that order; NULL past the last. */
+const struct rowfs_endpoint *coprocessor_endpoint_at(struct store *store, size_t position);

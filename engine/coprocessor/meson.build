@@ -1,0 +1,12 @@
+engine_sources += files(
+  'coprocessor.c',
+  'event.c',
+  'host.c',
+  'reads.c',
+  'registry.c',
+  'schemas.c',
+  'writes.c',
+)
+engine_libraries += cc.find_library('dl', required: false)
+
+install_headers('rowfs_coprocessor.h')

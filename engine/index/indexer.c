@@ -1,0 +1,265 @@
+#include "engine/index/indexer.h"
+
+#include "engine/base/report.h"
+#include "engine/index/upkeep.h"
+
+enum {
+    ROUND_MS = 10 * 1000,
+    SWEEP_PERIOD_MIN_MS = 60 * 1000,
+    SWEEP_PERIOD_MAX_MS = 24 * 3600 * 1000,
+};
+
+static int is_declared(struct store *store, const struct schema *parent, uint64_t child)
+{
+    struct index index;
+    int rc = 0;
+
+    for (index_start(&index, store, parent); rc >= 0 && index_next(&index);) {
+        rc = index_find(&index);
+        if (index.child == child)
+            return 1;
+    }
+    return MIN(rc, 0);
+}
+
+/* Those that another version of rowfs, or of Unicode, left: no write would keep them. */
+static int drop_foreign_indexes(struct store *store, const struct schema *parent)
+{
+    struct schema_list children;
+    int rc = store_tables(store, parent->id, &children);
+
+    for (size_t i = 0; i < children.count && rc >= 0; i++) {
+        if (schema_is_index(children.items[i]) &&
+            (rc = is_declared(store, parent, children.items[i]->id)) == 0)
+            rc = store_admin(store, children.items[i]->id, ADMIN_DROP, SLICE(""));
+    }
+    schema_list_release(&children);
+    return MIN(rc, 0);
+}
+
+/* How many it created. The caller owns a reference to `schema`, which may be NULL. */
+static int create_missing(struct indexer *indexer, uint64_t table, const struct schema **schema)
+{
+    struct table_claim claim;
+    struct index index;
+    int created = 0;
+
+    *schema = NULL;
+    table_lock(indexer->schema_locks, &claim, table);
+    int rc = store_schema(indexer->store, table, schema);
+    if (rc == 0)
+        index_start(&index, indexer->store, *schema);
+    while (rc >= 0 && index_next(&index)) {
+        rc = index_find(&index);
+        created += rc == 0;
+        if (rc == 0)
+            rc = index_create(&index);
+    }
+    table_unlock(indexer->schema_locks, &claim);
+    return rc < 0 ? rc : created;
+}
+
+/* A sweep reads every old record, so it comes only a few times in the life of a value. */
+static int sweep_if_due(struct indexer *indexer, const struct index *index, int64_t last_round_ms,
+                        int64_t now_ms)
+{
+    int64_t ttl_ms = index_ttl_ms(index);
+    int64_t period_ms = MIN(MAX(ttl_ms / 4, SWEEP_PERIOD_MIN_MS), SWEEP_PERIOD_MAX_MS);
+
+    if (ttl_ms >= now_ms || now_ms / period_ms == last_round_ms / period_ms)
+        return 0;
+    return index_sweep(index, &indexer->write_locks, now_ms - ttl_ms);
+}
+
+static int tend(struct indexer *indexer, const struct schema *schema, int64_t last_round_ms,
+                int64_t now_ms)
+{
+    struct index index;
+    int rc = 0;
+
+    for (index_start(&index, indexer->store, schema); rc >= 0 && index_next(&index);) {
+        rc = index_find(&index);
+        if (rc <= 0)
+            continue;
+        rc = index_build(&index, &indexer->write_locks);
+        if (rc == 0)
+            rc = index_settle(&index, &indexer->write_locks);
+        if (rc == 0)
+            rc = sweep_if_due(indexer, &index, last_round_ms, now_ms);
+    }
+    return MIN(rc, 0);
+}
+
+/* A table or index that was dropped meanwhile needs nothing more. */
+static bool is_worth_reporting(int rc)
+{
+    return rc < 0 && rc != -ENOENT && rc != -EINTR;
+}
+
+static void report_failure(const char *table)
+{
+    report(LOG_WARNING, "the indexes of %s are behind, so its queries may be slow: %s", table,
+           error_message());
+}
+
+/* Whether all went well. A failure is logged unless the last round had one too. */
+static bool run_round(struct indexer *indexer, int64_t last_round_ms, int64_t now_ms, bool quiet)
+{
+    struct schema_list tables;
+    bool went_well = store_tables(indexer->store, 0, &tables) == 0;
+
+    for (size_t i = 0; i < tables.count && task_check() == 0; i++) {
+        const struct schema *schema;
+
+        if (!schema_has_indexes(tables.items[i]))
+            continue;
+
+        int rc = create_missing(indexer, tables.items[i]->id, &schema);
+        if (rc >= 0)
+            rc = tend(indexer, schema, last_round_ms, now_ms);
+        if (is_worth_reporting(rc) && !quiet)
+            report_failure(tables.items[i]->name);
+        went_well &= !is_worth_reporting(rc);
+        schema_unref(schema);
+    }
+    schema_list_release(&tables);
+    return went_well;
+}
+
+static bool await_round(struct indexer *indexer)
+{
+    pthread_mutex_lock(&indexer->mutex);
+    if (!indexer->has_work)
+        cond_wait_ms(&indexer->wakeup, &indexer->mutex, ROUND_MS);
+    indexer->has_work = false;
+    pthread_mutex_unlock(&indexer->mutex);
+    return task_check() == 0;
+}
+
+static void *run_rounds(void *arg)
+{
+    struct indexer *indexer = arg;
+    int64_t last_round_ms = 0;
+    bool went_well = true;
+
+    task_enter(&indexer->task);
+    while (await_round(indexer)) {
+        int64_t now_ms = store_now_ms(indexer->store);
+
+        went_well = run_round(indexer, last_round_ms, now_ms, !went_well);
+        last_round_ms = now_ms;
+    }
+    return NULL;
+}
+
+static void wake(struct indexer *indexer)
+{
+    pthread_mutex_lock(&indexer->mutex);
+    indexer->has_work = true;
+    pthread_cond_signal(&indexer->wakeup);
+    pthread_mutex_unlock(&indexer->mutex);
+}
+
+void indexer_catch_up(struct indexer *indexer, uint64_t table)
+{
+    const struct schema *schema;
+    int rc = create_missing(indexer, table, &schema);
+
+    if (rc > 0)
+        rc = tend(indexer, schema, 0, 0);
+    if (rc < 0 && rc != -ENOENT)
+        wake(indexer);
+    schema_unref(schema);
+}
+
+static int tidy(struct indexer *indexer, const struct index *index, enum admin_verb verb)
+{
+    int rc = index_build(index, &indexer->write_locks);
+
+    if (rc == 0)
+        rc = index_settle(index, &indexer->write_locks);
+    if (rc == 0 && verb != ADMIN_FLUSH && index_ttl_ms(index) != FOREVER)
+        rc = index_sweep(index, &indexer->write_locks, 0);
+    /* On a full disk, compacting is how room is made. */
+    if (rc == 0 || rc == -ENOSPC)
+        rc = store_admin(indexer->store, index->child, verb, SLICE(""));
+    return rc == -ENOENT ? 0 : rc;
+}
+
+int indexer_admin(struct indexer *indexer, uint64_t table, enum admin_verb verb)
+{
+    const struct schema *schema;
+    struct index index;
+
+    if (!indexer || (verb != ADMIN_FLUSH && verb != ADMIN_COMPACT && verb != ADMIN_MAJOR_COMPACT))
+        return 0;
+
+    int rc = store_schema(indexer->store, table, &schema);
+    if (rc < 0)
+        return rc;
+    for (index_start(&index, indexer->store, schema); rc >= 0 && index_next(&index);) {
+        rc = index_find(&index);
+        if (rc > 0)
+            rc = tidy(indexer, &index, verb);
+    }
+    schema_unref(schema);
+    return rc;
+}
+
+/* Before the first write. It notes whether a crash or an unmount left an index unbuilt. */
+static int take_stock(struct indexer *indexer)
+{
+    struct schema_list tables;
+    struct index index;
+    int rc = store_tables(indexer->store, 0, &tables);
+
+    for (size_t i = 0; i < tables.count && rc == 0; i++) {
+        if (!schema_has_indexes(tables.items[i]))
+            continue;
+        rc = drop_foreign_indexes(indexer->store, tables.items[i]);
+        for (index_start(&index, indexer->store, tables.items[i]); index_next(&index);)
+            indexer->has_work |= index_find(&index) <= 0 || index_is_ready(&index) == 0;
+    }
+    schema_list_release(&tables);
+    return rc;
+}
+
+static void indexer_free(struct indexer *indexer)
+{
+    table_locks_release(&indexer->write_locks);
+    pthread_mutex_destroy(&indexer->mutex);
+    pthread_cond_destroy(&indexer->wakeup);
+    free(indexer);
+}
+
+int indexer_open(struct store *store, struct table_locks *schema_locks, struct indexer **result)
+{
+    struct indexer *indexer = mem_zalloc(sizeof(*indexer));
+
+    if (!indexer)
+        return -ENOMEM;
+    indexer->store = store;
+    indexer->schema_locks = schema_locks;
+    table_locks_init(&indexer->write_locks);
+    pthread_mutex_init(&indexer->mutex, NULL);
+    pthread_cond_init(&indexer->wakeup, NULL);
+
+    int rc = take_stock(indexer);
+    if (rc == 0)
+        rc = thread_start(&indexer->thread, "rowfs-index", run_rounds, indexer);
+    if (rc < 0)
+        indexer_free(indexer);
+    else
+        *result = indexer;
+    return rc;
+}
+
+void indexer_close(struct indexer *indexer)
+{
+    if (!indexer)
+        return;
+    atomic_store(&indexer->task.interrupted, true);
+    wake(indexer);
+    pthread_join(indexer->thread, NULL);
+    indexer_free(indexer);
+}

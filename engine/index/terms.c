@@ -1,0 +1,107 @@
+#include "engine/index/terms.h"
+
+#include "engine/base/coding.h"
+#include "engine/base/task.h"
+#include "engine/index/words.h"
+
+int term_of_text(struct buf *term, struct slice text)
+{
+    buf_clear(term);
+    buf_add_slice(term, TEXT_TERMS.start);
+    buf_add_slice(term, slice_head(text, MIN(text.len, VALUE_TERM_MAX - 1)));
+    return buf_status(term);
+}
+
+int term_of_number(struct buf *term, const struct number *number)
+{
+    buf_clear(term);
+    buf_add_slice(term, NUMBER_TERMS.start);
+    order_encode_number(term, number);
+    term->len = MIN(term->len, VALUE_TERM_MAX);
+    return buf_status(term);
+}
+
+static void add_term(struct terms *terms, struct slice term)
+{
+    buf_add_byte(&terms->list, (int)term.len);
+    buf_add_slice(&terms->list, term);
+    terms->count++;
+}
+
+static int add_value_terms(struct terms *terms, struct slice text)
+{
+    struct number number;
+    int rc = 0;
+
+    if (number_parse(text, &number)) {
+        rc = term_of_number(&terms->text, &number);
+        add_term(terms, buf_slice(&terms->text));
+    }
+    if (rc == 0)
+        rc = term_of_text(&terms->text, text);
+    add_term(terms, buf_slice(&terms->text));
+    return rc;
+}
+
+static int compare_slices(const void *a, const void *b)
+{
+    return slice_compare(*(const struct slice *)a, *(const struct slice *)b);
+}
+
+static int add_word_terms(struct terms *terms, struct slice value)
+{
+    struct word_term word;
+    size_t count = 0;
+    int rc = words_fold(&terms->text, value);
+
+    for (struct slice rest = buf_slice(&terms->text); rc == 0 && words_next_term(&rest, &word);) {
+        struct slice *words =
+            mem_grow(terms->words, &terms->word_capacity, count + 1, sizeof(*words));
+
+        if (!words)
+            return -ENOMEM;
+        terms->words = words;
+        words[count++] = word.term;
+    }
+    if (count)
+        qsort(terms->words, count, sizeof(*terms->words), compare_slices);
+    for (size_t i = 0; i < count; i++) {
+        if (i == 0 || !slice_equal(terms->words[i - 1], terms->words[i]))
+            add_term(terms, terms->words[i]);
+    }
+    return rc;
+}
+
+int terms_of_value(struct terms *terms, enum attachment kind, struct slice value)
+{
+    int rc = 0;
+
+    buf_clear(&terms->list);
+    terms->count = 0;
+    if (value.len > 16 * KIB)
+        task_will_block();
+    if (kind == ATTACHED_INDEX)
+        rc = add_value_terms(terms, value_text(value));
+    else if (value.len <= SEARCHED_VALUE_MAX)
+        rc = add_word_terms(terms, value);
+    else
+        add_term(terms, TERM_OVERSIZED);
+    return rc < 0 ? rc : buf_status(&terms->list);
+}
+
+void terms_release(struct terms *terms)
+{
+    buf_release(&terms->list);
+    buf_release(&terms->text);
+    free(terms->words);
+    *terms = (struct terms){0};
+}
+
+struct slice terms_take(struct slice *list)
+{
+    struct decoder in = {*list};
+    struct slice term = decode_bytes(&in, decode_byte(&in));
+
+    *list = in.rest;
+    return term;
+}

@@ -1,0 +1,45 @@
+/*
+ * The terms that a value is indexed under. A list of them is sorted, without repeats, and each has
+ * its length in a byte before it.
+ *
+ * `index=` gives 't' and the text, and for a number also 'n' and its order-preserving encoding.
+ * `search=` gives the terms of words.h, which start with a space. Long terms are cut short, which
+ * keeps their order but for ties, so a range of terms must include both of its ends.
+ */
+#pragma once
+
+#include "engine/attachments.h"
+#include "engine/query/text.h"
+
+enum {
+    VALUE_TERM_MAX = 128,
+    SEARCHED_VALUE_MAX = 4 * MIB,
+};
+
+#define NUMBER_TERMS ((struct key_range){SLICE("n"), SLICE("o")})
+#define TEXT_TERMS ((struct key_range){SLICE("t"), SLICE("u")})
+
+/* A value with too many words has this one term, and every lookup includes it. */
+#define TERM_OVERSIZED SLICE("u")
+#define TERMS_OF_OVERSIZED SLICE("\1u")
+
+/* Zeroed is empty. */
+struct terms {
+    struct buf list;
+    size_t count;
+
+    struct buf text;
+    struct slice *words;
+    size_t word_capacity;
+};
+
+/* Replaces the list. */
+int terms_of_value(struct terms *terms, enum attachment kind, struct slice value);
+void terms_release(struct terms *terms);
+
+/* Moves the first term off a list; it is empty at the end. */
+struct slice terms_take(struct slice *list);
+
+/* Each replaces the content of `term`. */
+int term_of_text(struct buf *term, struct slice text);
+int term_of_number(struct buf *term, const struct number *number);
