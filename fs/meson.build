@@ -7,6 +7,7 @@ fs_libraries = [engine]
 
 # Each folder of special files adds to fs_sources and fs_libraries.
 subdir('batch')
+subdir('feed')
 subdir('format')
 subdir('import')
 

@@ -13,6 +13,9 @@
     X(import_exchange) \
     \
     /* Changes. */ \
+    X(changes) \
+    X(changes_all) \
+    X(changes_jsonl) \
     \
     /* Schema and control. */ \
     \

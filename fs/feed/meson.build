@@ -1,0 +1,4 @@
+fs_sources += files(
+  'changes.c',
+  'lines.c',
+)
