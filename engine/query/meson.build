@@ -1,7 +1,16 @@
 engine_sources += files(
+  'access.c',
+  'endpoint.c',
+  'explain.c',
+  'filter.c',
+  'matching.c',
+  'ordered.c',
+  'parallel.c',
+  'plan.c',
+  'query.c',
   'sort_buffer.c',
   'sorter.c',
   'spill.c',
   'text.c',
 )
-engine_libraries += [cc.find_library('m'), dependency('libpcre2-8')]
+engine_libraries += dependency('libpcre2-8')

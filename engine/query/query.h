@@ -68,6 +68,15 @@ int query_open(struct store *store, const struct query *query, struct cursor **c
 /* Adds the plan that query_open() would follow, in lines for people. The first names its kind. */
 int query_explain(struct store *store, const struct query *query, struct buf *out);
 
+/* EINVAL, with the reason, if a query with this predicate could not start. */
+int predicate_check(const struct predicate *predicate);
+
+/* The operator as a view spells it: "<=". */
+const char *comparison_symbol(enum comparison comparison);
+
+/* Whether the column is among the query's `columns`. */
+bool query_shows_column(const struct query *query, struct slice family, struct slice qualifier);
+
 static inline bool query_is_ordered(const struct query *query)
 {
     return query->order_family.len > 0;

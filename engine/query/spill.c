@@ -113,12 +113,19 @@ int spill_read(const struct spill *spill, uint64_t offset, void *to, size_t len)
     return 0;
 }
 
-void spill_release(struct spill *spill)
+void spill_clear(struct spill *spill)
 {
     if (spill->has_file)
         close(spill->fd);
+    spill->has_file = false;
+    spill->file_size = 0;
+    buf_clear(&spill->tail);
+}
+
+void spill_release(struct spill *spill)
+{
+    spill_clear(spill);
     buf_release(&spill->tail);
-    *spill = (struct spill){.directory = spill->directory};
 }
 
 int spill_add_record(struct spill *spill, struct slice key, struct slice value)
@@ -180,6 +187,14 @@ int spill_reader_next(struct spill_reader *reader, struct slice *key, struct sli
     *value = slice_of(key->data + key_len, value_len);
     reader->consumed += RECORD_HEADER + key_len + value_len;
     return 1;
+}
+
+void spill_reader_restart(struct spill_reader *reader)
+{
+    reader->offset = 0;
+    reader->end = spill_size(reader->spill);
+    reader->consumed = 0;
+    buf_clear(&reader->window);
 }
 
 void spill_reader_release(struct spill_reader *reader)

@@ -29,7 +29,8 @@ int spill_add(struct spill *spill, struct slice bytes);
 /* Reads exactly `len` bytes, which must have been added. */
 int spill_read(const struct spill *spill, uint64_t offset, void *to, size_t len);
 
-/* Leaves it empty, with the same directory. */
+/* Both leave it empty, with the same directory. Clearing keeps the memory. */
+void spill_clear(struct spill *spill);
 void spill_release(struct spill *spill);
 
 static inline uint64_t spill_size(const struct spill *spill)
@@ -53,4 +54,7 @@ struct spill_reader {
 
 /* 1 with a record, or 0 at the end. */
 int spill_reader_next(struct spill_reader *reader, struct slice *key, struct slice *value);
+
+/* Starts over, to read all that the spill now holds. */
+void spill_reader_restart(struct spill_reader *reader);
 void spill_reader_release(struct spill_reader *reader);

@@ -1,0 +1,86 @@
+/* Opens a plan's way to its cells: a scan, or a read of each row that an access path names. */
+#include "engine/base/task.h"
+#include "engine/query/plan.h"
+
+struct fetcher {
+    struct cursor cursor;
+    const struct plan *plan;
+    struct candidates *candidates; /* NULL if there are none */
+    struct scan scan;
+    struct cursor *row; /* NULL between rows */
+    bool is_row_skipped;
+};
+
+static int open_next_row(struct fetcher *fetcher)
+{
+    struct slice key;
+    int rc;
+
+    do {
+        rc = task_check();
+        if (rc == 0 && fetcher->candidates)
+            rc = fetcher->candidates->next(fetcher->candidates, &key);
+        if (rc <= 0)
+            return rc;
+    } while (!key_range_holds(fetcher->plan->scan.rows, key));
+
+    fetcher->scan.rows = (struct key_range){key};
+    fetcher->is_row_skipped = false;
+    rc = store_scan(fetcher->plan->store, &fetcher->scan, &fetcher->row);
+    return rc < 0 ? rc : 1;
+}
+
+static int fetcher_next(struct cursor *cursor, struct cell *cell)
+{
+    struct fetcher *fetcher = container_of(cursor, struct fetcher, cursor);
+
+    for (;;) {
+        int rc = fetcher->row && !fetcher->is_row_skipped ? cursor_next(fetcher->row, cell) : 0;
+
+        if (rc != 0)
+            return rc;
+        cursor_close(fetcher->row);
+        fetcher->row = NULL;
+        rc = open_next_row(fetcher);
+        if (rc <= 0)
+            return rc;
+    }
+}
+
+static void fetcher_skip_row(struct cursor *cursor)
+{
+    container_of(cursor, struct fetcher, cursor)->is_row_skipped = true;
+}
+
+static void fetcher_close(struct cursor *cursor)
+{
+    struct fetcher *fetcher = container_of(cursor, struct fetcher, cursor);
+
+    cursor_close(fetcher->row);
+    if (fetcher->candidates)
+        fetcher->candidates->close(fetcher->candidates);
+    free(fetcher);
+}
+
+int plan_open_cells(const struct plan *plan, struct cursor **cursor)
+{
+    static const struct cursor_ops ops = {fetcher_next, fetcher_skip_row, fetcher_close};
+
+    if (plan->access != ACCESS_CANDIDATES && plan->access != ACCESS_NOTHING)
+        return store_scan(plan->store, &plan->scan, cursor);
+
+    struct fetcher *fetcher = mem_alloc(sizeof(*fetcher));
+    if (!fetcher)
+        return -ENOMEM;
+    *fetcher = (struct fetcher){.cursor = {&ops}, .plan = plan, .scan = plan->scan};
+    fetcher->scan.one_row = true;
+    fetcher->scan.reverse = false;
+
+    int rc = plan->access == ACCESS_CANDIDATES ? plan->path->open(plan, &fetcher->candidates) : 0;
+    if (rc < 0) {
+        free(fetcher);
+        return rc;
+    }
+    *cursor = &fetcher->cursor;
+    return 0;
+}

@@ -1,0 +1,21 @@
+/* Runs a coprocessor endpoint, built in or loaded, over the result of a query. */
+#pragma once
+
+#include "engine/coprocessor/rowfs_coprocessor.h"
+#include "engine/query/query.h"
+
+struct endpoint_request {
+    const struct rowfs_endpoint *endpoint;
+    const char *table_name; /* as the endpoint is told it */
+    struct slice argument;
+
+    /* Takes what the endpoint prints, on the caller's thread. */
+    int (*print)(void *arg, struct slice output);
+    void *arg;
+};
+
+int endpoint_call(struct store *store, const struct query *query,
+                  const struct endpoint_request *request);
+
+/* For built-in endpoints: where one may spill. */
+const char *endpoint_spill_directory(const struct rowfs_call *call);

@@ -1,0 +1,164 @@
+/* A plan in words. Every line is read from the plan that would run, so it cannot drift from it. */
+#include <inttypes.h>
+
+#include "engine/query/plan.h"
+#include "engine/query/text.h"
+
+static void add_bytes(struct buf *out, struct slice bytes)
+{
+    while (bytes.len) {
+        unsigned char byte = (unsigned char)bytes.data[0];
+        size_t len = byte < ' ' || byte == 0x7f || byte == '%' ? 0 : utf8_char_length(bytes);
+
+        if (len)
+            buf_add(out, bytes.data, len);
+        else
+            buf_printf(out, "%%%02X", byte);
+        bytes = slice_tail(bytes, MAX(len, 1));
+    }
+}
+
+static void add_quoted(struct buf *out, const char *before, struct slice bytes)
+{
+    buf_printf(out, "%s'", before);
+    add_bytes(out, bytes);
+    buf_add_byte(out, '\'');
+}
+
+static void add_column(struct buf *out, struct slice family, struct slice qualifier)
+{
+    add_bytes(out, family);
+    buf_add_byte(out, ':');
+    add_bytes(out, qualifier);
+}
+
+static void explain_access(const struct plan *plan, struct buf *out)
+{
+    static const char *const names[] = {
+        [ACCESS_NOTHING] = "no scan: nothing can match",
+        [ACCESS_POINT] = "point lookup",
+        [ACCESS_RANGE] = "range scan",
+        [ACCESS_FULL] = "full scan",
+    };
+    struct key_range rows = plan->scan.rows;
+
+    if (plan->access == ACCESS_CANDIDATES) {
+        buf_printf(out, "%s\nlookup: ", plan->path->name);
+        plan->path->describe(plan, out);
+    } else {
+        buf_add_str(out, names[plan->access]);
+    }
+    buf_printf(out, "\n%s: %s\n", plan->schema->is_snapshot ? "snapshot" : "table",
+               plan->schema->name);
+    if (plan->access == ACCESS_NOTHING || (rows.start.len == 0 && rows.stop.len == 0))
+        return;
+
+    buf_add_str(out, "keys:");
+    if (rows.start.len)
+        add_quoted(out, plan->access == ACCESS_POINT ? " " : " from ", rows.start);
+    if (rows.stop.len && plan->access != ACCESS_POINT)
+        add_quoted(out, " up to ", rows.stop);
+    buf_add_byte(out, '\n');
+}
+
+static int explain_regions(const struct plan *plan, struct buf *out)
+{
+    struct region_list regions;
+    size_t touched = 0;
+    int rc = store_regions(plan->store, plan->scan.table, &regions);
+
+    if (rc < 0)
+        return rc;
+    for (size_t i = 0; i < regions.count; i++)
+        touched += plan_touches(plan, &regions.items[i]);
+    if (plan->access == ACCESS_POINT)
+        buf_printf(out, "regions: 1 of %zu\n", regions.count);
+    else if (plan->schema->salt)
+        buf_printf(out, "regions: up to %zu, merging %" PRId64 " salt buckets\n", touched,
+                   plan->schema->salt);
+    else
+        buf_printf(out, "regions: %zu of %zu\n", touched, regions.count);
+    region_list_release(&regions);
+    return 0;
+}
+
+static void explain_cells(const struct scan *scan, struct buf *out)
+{
+    buf_add_str(out, scan->column_count ? "columns read:" : "columns read: all");
+    for (size_t i = 0; i < scan->column_count; i++) {
+        buf_add_str(out, i ? ", " : " ");
+        add_column(out, scan->columns[i].family, scan->columns[i].qualifier);
+        if (scan->columns[i].match == COLUMN_PREFIX)
+            buf_add_byte(out, '*');
+    }
+    buf_add_byte(out, '\n');
+
+    if (!scan->versions.since && !scan->versions.before)
+        return;
+    buf_add_str(out, "versions:");
+    if (scan->versions.since)
+        buf_printf(out, " from %" PRId64, scan->versions.since);
+    if (scan->versions.before)
+        buf_printf(out, " up to %" PRId64, scan->versions.before);
+    buf_add_str(out,
+                scan->versions.sees_deleted ? ", ignoring later deletes that are kept\n" : "\n");
+}
+
+static void explain_filters(const struct query *query, struct buf *out)
+{
+    for (size_t i = 0; i < query->predicate_count; i++) {
+        const struct predicate *predicate = &query->predicates[i];
+        enum comparison comparison = predicate->comparison;
+        struct number number;
+
+        buf_add_str(out, "filter: ");
+        add_column(out, predicate->family, predicate->qualifier);
+        buf_printf(out, " %s", comparison_symbol(comparison));
+        add_quoted(out, " ", predicate->operand);
+        if (comparison >= COMPARE_LESS && comparison <= COMPARE_GREATER_EQUAL)
+            buf_add_str(out,
+                        number_parse(predicate->operand, &number) ? " as numbers" : " as bytes");
+        buf_add_byte(out, '\n');
+    }
+    if (query->search.len) {
+        add_quoted(out, "filter: holds the words ", query->search);
+        buf_add_byte(out, '\n');
+    }
+}
+
+static void explain_order(const struct plan *plan, struct buf *out)
+{
+    const struct query *query = plan->query;
+    const char *direction = query->reverse ? "descending" : "ascending";
+
+    if (query_is_ordered(query)) {
+        buf_add_str(out, "sort: every matching row, by ");
+        add_column(out, query->order_family, query->order_qualifier);
+        buf_printf(out, ", %s%s\n", direction,
+                   plan->refetches ? "; the chosen rows are then read again" : "");
+    } else {
+        buf_printf(out, "order: by key, %s\n", direction);
+    }
+    if (query->skip)
+        buf_printf(out, "skip: %" PRIu64 ", by reading past them\n", query->skip);
+    if (query->has_limit)
+        buf_printf(out, "limit: %" PRIu64 ", %s\n", query->limit,
+                   query_is_ordered(query) ? "after the sort" : "which ends the scan");
+}
+
+int query_explain(struct store *store, const struct query *query, struct buf *out)
+{
+    struct plan plan;
+    int rc = plan_make(&plan, store, query);
+
+    if (rc == 0)
+        explain_access(&plan, out);
+    if (rc == 0 && plan.access != ACCESS_NOTHING) {
+        rc = explain_regions(&plan, out);
+        explain_cells(&plan.scan, out);
+        explain_filters(query, out);
+        explain_order(&plan, out);
+    }
+    plan_release(&plan);
+    return rc < 0 ? rc : buf_status(out);
+}

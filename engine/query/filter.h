@@ -1,0 +1,33 @@
+/*
+ * Judges rows by a query's predicates as their cells go by, in the order of a scan, and notes the
+ * value that the query orders by. One thread at a time.
+ */
+#pragma once
+
+#include "engine/query/query.h"
+
+enum verdict {
+    VERDICT_OPEN,
+    VERDICT_PASS,
+    VERDICT_FAIL,
+};
+
+struct filter {
+    struct probe *probes; /* one per predicate and one for the order, in the order of a scan */
+    size_t count;
+    size_t next; /* the first whose column the row has not reached */
+
+    struct buf order_key; /* of a row that passed; see order_encode_text() */
+};
+
+/* The query must outlive it. Release it even if this fails. */
+int filter_init(struct filter *filter, const struct query *query);
+void filter_release(struct filter *filter);
+
+static inline void filter_begin_row(struct filter *filter)
+{
+    filter->next = 0;
+}
+
+/* Takes the row's next cell, or NULL at its end. Returns a verdict, never open after NULL. */
+int filter_see(struct filter *filter, const struct cell *cell);

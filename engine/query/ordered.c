@@ -1,0 +1,160 @@
+/*
+ * Sorts rows by a column, one record to a row:
+ *
+ *   key     the column's ordered encoding, then the row key's; all inverted if reversed
+ *   value   the row key as a string, then its packed cells
+ *
+ * A record has no cells if the row is wide or the plan refetches. Such a row is read again, at the
+ * same moment, when its turn comes.
+ */
+#include "engine/base/task.h"
+#include "engine/query/rows.h"
+#include "engine/query/sorter.h"
+#include "engine/query/spill.h"
+#include "engine/query/text.h"
+
+enum {
+    CARRIED_ROW_MAX = 64 * KIB
+};
+
+struct ordered {
+    struct rows rows;
+    const struct plan *plan;
+    struct sorter *sorter;
+
+    struct decoder carried; /* what is left of the current row's cells */
+    bool must_fetch;
+    struct scan scan;
+    struct cursor *fetched;
+};
+
+static int pack_row(const struct plan *plan, struct rows *source, struct buf *out)
+{
+    struct cell cell;
+    int rc = 0;
+
+    buf_clear(out);
+    buf_add_string(out, source->key);
+
+    size_t key_end = out->len;
+    bool carries = !plan->query->keys_only && !plan->refetches;
+    while (carries && (rc = source->ops->next_cell(source, &cell)) > 0) {
+        carries = out->len + cell.value.len <= CARRIED_ROW_MAX;
+        if (carries)
+            cell_pack(out, &cell);
+        else
+            out->len = key_end;
+    }
+    return rc < 0 ? rc : buf_status(out);
+}
+
+static int sort_rows(const struct plan *plan, struct sorter *sorter)
+{
+    struct rows *source;
+    struct buf key = {0};
+    struct buf value = {0};
+    int rc = matching_rows_open(plan, &source);
+
+    if (rc < 0)
+        return rc;
+    while (rc == 0 && (rc = source->ops->next_row(source)) > 0) {
+        buf_set(&key, source->order_key);
+        order_encode_bytes(&key, source->key);
+        if (plan->query->reverse)
+            order_invert(&key, 0);
+
+        rc = buf_status(&key);
+        if (rc == 0)
+            rc = pack_row(plan, source, &value);
+        if (rc == 0)
+            rc = sorter_add(sorter, buf_slice(&key), buf_slice(&value));
+    }
+    source->ops->close(source);
+    buf_release(&key);
+    buf_release(&value);
+    return rc < 0 ? rc : sorter_finish(sorter);
+}
+
+static int next_row(struct rows *rows)
+{
+    struct ordered *ordered = container_of(rows, struct ordered, rows);
+    struct slice sort_key;
+
+    cursor_close(ordered->fetched);
+    ordered->fetched = NULL;
+
+    int rc = task_check();
+    if (rc == 0)
+        rc = sorter_next(ordered->sorter, &sort_key, &ordered->carried.rest);
+    if (rc > 0) {
+        rows->key = decode_string(&ordered->carried);
+        ordered->must_fetch = ordered->carried.rest.len == 0;
+    }
+    return rc;
+}
+
+static int fetch_row(struct ordered *ordered)
+{
+    const struct query *query = ordered->plan->query;
+
+    ordered->scan = (struct scan){
+        .table = query->table,
+        .moment = ordered->plan->scan.moment,
+        .rows = {ordered->rows.key},
+        .one_row = true,
+        .columns = query->columns,
+        .column_count = query->column_count,
+        .versions = query->versions,
+        .max_versions = query->max_versions,
+        .sizes_only = query->sizes_only,
+    };
+    return store_scan(ordered->plan->store, &ordered->scan, &ordered->fetched);
+}
+
+static int next_cell(struct rows *rows, struct cell *cell)
+{
+    struct ordered *ordered = container_of(rows, struct ordered, rows);
+
+    if (ordered->must_fetch) {
+        int rc = ordered->fetched ? 0 : fetch_row(ordered);
+
+        return rc < 0 ? rc : cursor_next(ordered->fetched, cell);
+    }
+    if (ordered->carried.rest.len == 0)
+        return 0;
+    cell_unpack(&ordered->carried, rows->key, cell);
+    return 1;
+}
+
+static void close_rows(struct rows *rows)
+{
+    struct ordered *ordered = container_of(rows, struct ordered, rows);
+
+    cursor_close(ordered->fetched);
+    sorter_close(ordered->sorter);
+    free(ordered);
+}
+
+int ordered_rows_open(const struct plan *plan, struct rows **rows)
+{
+    static const struct rows_ops ops = {next_row, next_cell, close_rows};
+    struct sorter_options options = {
+        .directory = spill_directory(plan->store),
+        .limit = query_rows_taken(plan->query),
+    };
+    struct ordered *ordered = mem_alloc(sizeof(*ordered));
+
+    if (!ordered)
+        return -ENOMEM;
+    *ordered = (struct ordered){.rows = {&ops}, .plan = plan};
+
+    int rc = sorter_open(&options, &ordered->sorter);
+    if (rc == 0)
+        rc = sort_rows(plan, ordered->sorter);
+    if (rc < 0) {
+        close_rows(&ordered->rows);
+        return rc;
+    }
+    *rows = &ordered->rows;
+    return 0;
+}

@@ -1,0 +1,167 @@
+#include "engine/query/plan.h"
+
+enum {
+    /* Up to here, reading the chosen rows again beats carrying every row through the sort. */
+    REFETCH_ROWS_MAX = 256
+};
+
+bool query_shows_column(const struct query *query, struct slice family, struct slice qualifier)
+{
+    for (size_t i = 0; i < query->column_count; i++) {
+        if (column_matches(&query->columns[i], family, qualifier))
+            return true;
+    }
+    return query->column_count == 0;
+}
+
+uint64_t query_rows_taken(const struct query *query)
+{
+    return query->has_limit && query->limit <= UINT64_MAX - query->skip ? query->skip + query->limit
+                                                                        : 0;
+}
+
+static bool is_one_key(struct key_range rows)
+{
+    return rows.start.len > 0 && rows.stop.len == rows.start.len + 1 &&
+           slice_starts_with(rows.stop, rows.start) && rows.stop.data[rows.start.len] == '\0';
+}
+
+static enum access access_by_key(const struct query *query)
+{
+    if (key_range_is_empty(query->rows) || (query->has_limit && query->limit == 0) ||
+        !version_range_holds(&query->versions, query->versions.since))
+        return ACCESS_NOTHING;
+    if (is_one_key(query->rows))
+        return ACCESS_POINT;
+    return query->rows.start.len || query->rows.stop.len ? ACCESS_RANGE : ACCESS_FULL;
+}
+
+/* Adds a column that is tested or ordered by, unless the scan reads it already. */
+static void read_column(struct plan *plan, struct column *columns, struct slice family,
+                        struct slice qualifier)
+{
+    for (size_t i = 0; i < plan->scan.column_count; i++) {
+        if (column_matches(&columns[i], family, qualifier))
+            return;
+    }
+    columns[plan->scan.column_count++] = (struct column){family, qualifier, COLUMN_EXACT};
+    plan->reads_unshown |= !query_shows_column(plan->query, family, qualifier);
+}
+
+static int choose_columns(struct plan *plan, bool wants_cells)
+{
+    const struct query *query = plan->query;
+
+    for (size_t i = 0; i < query->predicate_count; i++) {
+        const struct predicate *predicate = &query->predicates[i];
+
+        plan->passing_is_proof |=
+            query_shows_column(query, predicate->family, predicate->qualifier);
+    }
+
+    bool reads_shown = wants_cells || !plan->passing_is_proof;
+    if (reads_shown && query->column_count == 0)
+        return 0;
+
+    size_t most = query->column_count + query->predicate_count + 1;
+    struct column *columns = arena_alloc(&plan->arena, most * sizeof(*columns));
+    if (!columns)
+        return -ENOMEM;
+    plan->scan.columns = columns;
+    for (size_t i = 0; reads_shown && i < query->column_count; i++)
+        columns[plan->scan.column_count++] = query->columns[i];
+    for (size_t i = 0; i < query->predicate_count; i++)
+        read_column(plan, columns, query->predicates[i].family, query->predicates[i].qualifier);
+    if (query_is_ordered(query))
+        read_column(plan, columns, query->order_family, query->order_qualifier);
+    return 0;
+}
+
+/* A value whose text equals the operand starts with it, with or without a line end. */
+static int choose_hints(struct plan *plan)
+{
+    const struct query *query = plan->query;
+
+    if (query->predicate_count == 0)
+        return 0;
+
+    struct value_hint *hints = arena_alloc(&plan->arena, query->predicate_count * sizeof(*hints));
+    if (!hints)
+        return -ENOMEM;
+    plan->scan.hints = hints;
+    for (size_t i = 0; i < query->predicate_count; i++) {
+        const struct predicate *predicate = &query->predicates[i];
+
+        if (predicate->comparison == COMPARE_EQUAL && predicate->operand.len)
+            hints[plan->scan.hint_count++] =
+                (struct value_hint){predicate->family, predicate->qualifier, predicate->operand};
+    }
+    return 0;
+}
+
+static size_t expected_rows(const struct plan *plan)
+{
+    const struct query *query = plan->query;
+    uint64_t taken = query_rows_taken(query);
+
+    if (query_is_ordered(query) || plan->scan.hint_count < query->predicate_count)
+        return 0;
+    /* Only the start of the next row shows that the last has ended. */
+    return taken ? (size_t)MIN(taken, SIZE_MAX - 1) + !query->keys_only : query->expected_rows;
+}
+
+static int describe_scan(struct plan *plan)
+{
+    const struct query *query = plan->query;
+    bool tests_values = query->predicate_count || query->search.len || query_is_ordered(query);
+
+    plan->refetches = query_is_ordered(query) && !query->keys_only && query->has_limit &&
+                      query->limit <= REFETCH_ROWS_MAX;
+
+    bool wants_cells = !query->keys_only && !plan->refetches;
+    plan->scan = (struct scan){
+        .table = query->table,
+        .moment = query->moment ? query->moment : plan->own_moment,
+        .rows = query->rows,
+        .one_row = plan->access == ACCESS_POINT,
+        .reverse = query->reverse && !query_is_ordered(query),
+        .region = query->region,
+        .versions = query->versions,
+        .max_versions = wants_cells ? query->max_versions : 1,
+        .first_cell_only = !wants_cells && !tests_values,
+        .sizes_only = (!wants_cells || query->sizes_only) && !tests_values,
+    };
+
+    int rc = choose_columns(plan, wants_cells);
+    if (rc == 0)
+        rc = choose_hints(plan);
+    plan->scan.expected_rows = expected_rows(plan);
+    return rc;
+}
+
+int plan_make(struct plan *plan, struct store *store, const struct query *query)
+{
+    *plan = (struct plan){.store = store, .query = query, .access = access_by_key(query)};
+
+    int rc = query->moment ? 0 : store_moment_begin(store, &plan->own_moment);
+    if (rc == 0)
+        rc = store_schema(store, query->table, &plan->schema);
+    return rc < 0 ? rc : describe_scan(plan);
+}
+
+void plan_release(struct plan *plan)
+{
+    if (plan->own_moment)
+        store_moment_end(plan->store, plan->own_moment);
+    schema_unref(plan->schema);
+    arena_release(&plan->arena);
+    *plan = (struct plan){0};
+}
+
+bool plan_touches(const struct plan *plan, const struct region_info *region)
+{
+    /* Any bucket of a salted table may hold any range. */
+    return plan->access != ACCESS_NOTHING &&
+           (plan->schema->salt ||
+            !key_range_is_empty(key_range_intersect(plan->scan.rows, region->rows)));
+}
