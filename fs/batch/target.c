@@ -34,29 +34,32 @@ static int decode(struct buf *scratch, struct slice *name)
     return buf_status(scratch);
 }
 
-static int find_table(struct resolver *resolver, struct slice name, int access)
+static int find_table(struct resolver *resolver, struct slice name)
 {
     const struct place *place = resolver->place;
-    const struct schema *schema = NULL;
+    const struct schema *schema;
     int rc = decode(&resolver->row, &name);
 
-    if (rc == 0 &&
-        !(resolver->schema && (place->table || slice_is(name, resolver->schema->name)))) {
-        resolver_forget(resolver);
-        rc = place->table ? store_schema(place->store, place->table, &schema)
-                          : store_find(place->store, 0, name, &schema);
-        if (rc == -ENOENT && !place->table)
-            return fail(ENOENT,
-                        "there is no table '%.*s'; in the root's .batch a path starts with one",
-                        SLICE_ARG(name));
-        resolver->schema = rc == 0 ? schema : NULL;
-    }
+    if (rc < 0 || (resolver->schema && (place->table || slice_is(name, resolver->schema->name))))
+        return rc;
+    resolver_forget(resolver);
+    rc = place->table ? store_schema(place->store, place->table, &schema)
+                      : store_find(place->store, 0, name, &schema);
+    if (rc == -ENOENT && !place->table)
+        return fail(ENOENT, "there is no table '%.*s'; in the root's .batch a path starts with one",
+                    SLICE_ARG(name));
+    if (rc >= 0)
+        resolver->schema = schema;
+    return rc;
+}
 
+static int check_access(struct resolver *resolver, int access)
+{
     int unchecked = access & ~resolver->access;
-    if (rc == 0 && (unchecked & W_OK))
-        rc = fs_permit(place->fs, resolver->schema->id, W_OK);
+    int rc = unchecked & W_OK ? fs_permit(resolver->place->fs, resolver->schema->id, W_OK) : 0;
+
     if (rc == 0 && (unchecked & R_OK))
-        rc = fs_permit(place->fs, resolver->schema->id, R_OK);
+        rc = fs_permit(resolver->place->fs, resolver->schema->id, R_OK);
     if (rc == 0)
         resolver->access |= access;
     return rc;
@@ -119,8 +122,8 @@ int resolver_find(struct resolver *resolver, const struct batch_line *line, int 
     }
     bool has_version = has_column && slice_cut(&rest, '/', &column);
 
-    int rc = find_table(resolver, table, access);
-    if (rc < 0)
+    int rc = find_table(resolver, table);
+    if (rc < 0 || (rc = check_access(resolver, access)) < 0)
         return rc;
     *target = (struct target){DEPTH_ROW, resolver->schema->id, place->row, .version = VERSION_NEXT};
     if (row.len)

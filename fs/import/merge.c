@@ -12,6 +12,7 @@ static void close_cursor(struct merge *merge)
 {
     cursor_close(merge->cursor);
     merge->cursor = NULL;
+    merge->has_stored = false;
 }
 
 static int advance(struct merge *merge)
@@ -39,9 +40,10 @@ static int open_cursor(struct merge *merge, struct slice start, bool is_versione
         .max_versions = is_versioned ? ALL_VERSIONS : 1,
         .sizes_only = !merge->options->changed_only,
     };
-    if (rc == 0)
-        rc = store_scan(fs_store(merge->fs), &merge->scan, &merge->cursor);
-    return rc < 0 ? rc : advance(merge);
+    if (rc < 0)
+        return rc;
+    rc = store_scan(fs_store(merge->fs), &merge->scan, &merge->cursor);
+    return merge->cursor ? advance(merge) : rc;
 }
 
 static int write_batch(struct merge *merge)

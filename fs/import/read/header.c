@@ -20,7 +20,7 @@ static bool is_figure(struct slice field)
     bool has_digit = false;
 
     for (size_t i = 0; i < field.len; i++) {
-        if (!is_digit(field.data[i]) && !memchr("+-., ", field.data[i], 5))
+        if (!is_digit(field.data[i]) && !strchr("+-., ", field.data[i]))
             return false;
         has_digit |= is_digit(field.data[i]);
     }

@@ -154,7 +154,7 @@ static bool is_meant_as_family(const struct layout *layout, const struct schema 
     for (size_t i = 0; i < family.len; i++) {
         unsigned char c = (unsigned char)family.data[i];
 
-        if (isascii(c) && !isalnum(c) && !memchr("_-.", c, 3))
+        if (isascii(c) && !isalnum(c) && !strchr("_-.", c))
             return false;
     }
     return family_name_check(family) == 0 && !slice_starts_with(rest, SLICE("//")) &&

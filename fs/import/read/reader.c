@@ -10,7 +10,6 @@ enum {
     /* Below this, looking again at an unfinished line costs too little to put off. */
     ALWAYS_RETRY_SIZE = 4 * KIB,
     REREAD_FACTOR = 8,
-    DOS_END_OF_FILE = 0x1a,
 };
 
 struct reader {
@@ -245,8 +244,10 @@ int reader_finish(struct reader *reader)
     struct buf *pending = &reader->pending;
     int rc = transcode(&reader->transcoder, SLICE(""), true, pending);
 
-    if (pending->len && pending->data[pending->len - 1] == DOS_END_OF_FILE &&
-        (pending->len == 1 || memchr("\r\n", pending->data[pending->len - 2], 2)))
+    /* DOS ends a file with Ctrl-Z. */
+    struct slice text = buf_slice(pending);
+    if (slice_is(text, "\x1a") || slice_ends_with(text, SLICE("\n\x1a")) ||
+        slice_ends_with(text, SLICE("\r\x1a")))
         pending->len--;
     return rc < 0 ? rc : read_pending(reader, SAMPLE_WHOLE);
 }
