@@ -12,6 +12,7 @@
 
 enum {
     SAMPLE_ROWS = 100,
+    REMARKS_MAX = 20,
     SAMPLE_BYTES_MAX = 32 * MIB,
 };
 
@@ -22,6 +23,7 @@ struct sample_row {
     size_t width;      /* without the empty fields at its end */
     size_t filled;     /* fields that hold something */
     bool is_set_apart; /* a blank row follows */
+    bool lacks_padding;
     bool names_the_key;
     bool is_exported_header;
 };
@@ -120,6 +122,7 @@ static struct sample_row describe(const struct split *row, struct slice key)
     struct sample_row described = {
         .count = row->count,
         .width = split_width(row),
+        .lacks_padding = row->lacks_padding,
         .names_the_key = key.len && names_include(row->fields, row->count, key),
         .is_exported_header = is_exported_header(row->fields, split_width(row)),
     };
@@ -244,11 +247,11 @@ static void score_with_header(struct trial *trial, bool is_first_row)
         trial->score += SAMPLE_ROWS * 4;
 }
 
-static int run_trial(struct sample *sample, char separator, struct trial *trial)
+static int try_dialect(struct sample *sample, struct dialect dialect, struct trial *trial)
 {
     const struct import_options *options = sample->options;
 
-    *trial = (struct trial){.dialect = dialect_for(sample, separator)};
+    *trial = (struct trial){.dialect = dialect};
     int rc = take_rows(sample, trial);
     if (rc < 0 || trial->row_count == 0)
         return rc;
@@ -257,6 +260,23 @@ static int run_trial(struct sample *sample, char separator, struct trial *trial)
     else
         score_with_header(trial, options->header_line != 0);
     return 0;
+}
+
+/* In `a, b, c` the spaces are part of the separators, if every row has them all. */
+static int run_trial(struct sample *sample, char separator, struct trial *trial)
+{
+    struct dialect dialect = dialect_for(sample, separator);
+
+    if (!sample->options->separator && separator != '\t') {
+        int rc = try_dialect(sample, (struct dialect){separator, dialect.quoting, true}, trial);
+        bool is_padded = trial->score > 1;
+
+        for (size_t i = trial->header; i < trial->row_count; i++)
+            is_padded &= !trial->rows[i].lacks_padding;
+        if (rc < 0 || (is_padded && trial->rows[trial->header].filled > 1))
+            return rc;
+    }
+    return try_dialect(sample, dialect, trial);
 }
 
 /* Sets `rival` to a separator that does as well as the best, or 0. */
@@ -345,6 +365,25 @@ static int skip_to_text(struct sample *sample, uint64_t line)
     }
 }
 
+/* JSON Lines under a remark are still that, with a bad first line. */
+static int look_past_remarks(struct sample sample, enum import_format *format)
+{
+    int rc = 0;
+
+    sample.row = (struct split){0};
+    for (int i = 0; i < REMARKS_MAX && (rc = skip_to_text(&sample, sample.line + (i > 0))) > 0;
+         i++) {
+        struct slice line = slice_trim(sample.row.fields[0]);
+
+        if (slice_starts_with(line, SLICE("{\"")) && slice_ends_with(line, SLICE("}")))
+            *format = IMPORT_JSONL;
+        if (!strchr("#/`", line.data[0]))
+            break;
+    }
+    split_release(&sample.row);
+    return MIN(rc, 0);
+}
+
 static int detect_in(struct sample *sample, enum sample_extent extent, struct detection *found)
 {
     const struct import_options *options = sample->options;
@@ -358,6 +397,8 @@ static int detect_in(struct sample *sample, enum sample_extent extent, struct de
         declared = declared_separator(sample->row.fields[0]);
         if (found->format == IMPORT_DETECT && !is_table)
             rc = guess_format(sample->row.fields[0], &found->format);
+        if (found->format == IMPORT_DETECT && !is_table && rc == 0)
+            rc = look_past_remarks(*sample, &found->format);
     }
     if (rc < 0 || (rc = import_options_check(options, found->format)) < 0)
         return rc;

@@ -34,12 +34,9 @@ static int take_member(const struct json_member *member, void *arg)
 }
 
 /* Later lines may order their members otherwise, so the key goes by name. */
-static int choose_key(struct format_state *state)
+static int remember_key(struct format_state *state)
 {
-    struct slice name = state->jsonl.names[0];
-    bool is_sorted_export = memchr(name.data, ':', name.len) &&
-                            names_include(state->jsonl.names, state->jsonl.count, SLICE("row"));
-    int rc = buf_set(&state->jsonl.first_name, is_sorted_export ? SLICE("row") : name);
+    int rc = buf_set(&state->jsonl.first_name, state->layout.names[state->layout.key_sources[0]]);
 
     state->rules.key = buf_slice(&state->jsonl.first_name);
     return rc;
@@ -65,10 +62,10 @@ int jsonl_read_line(struct format_state *state, struct slice line, struct record
     int rc = json_read_object(line, take_member, state);
     if (rc == 0 && state->jsonl.count == 0)
         rc = fail(EINVAL, "the object is empty, so there is no key");
-    if (rc == 0 && state->rules.key.len == 0)
-        rc = choose_key(state);
     if (rc == 0 && !fits_layout(state))
         rc = layout_build(&state->layout, &state->rules, state->jsonl.names, state->jsonl.count);
+    if (rc == 0 && state->rules.key.len == 0)
+        rc = remember_key(state);
     if (rc == 0)
         rc = layout_fill(&state->layout, state->values, record);
     return rc < 0 ? rc : 1;

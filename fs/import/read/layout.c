@@ -121,9 +121,13 @@ static int find_keys(struct layout *layout, struct slice list)
 {
     struct slice name;
 
-    /* The first column; or one whose own name holds a comma. */
+    /* The first column, or `row` in an export that was reordered; or one with a comma in its name.
+     */
     layout->key_sources[0] = 0;
     layout->key_count = 1;
+    if (list.len == 0 && layout->names[0].len &&
+        memchr(layout->names[0].data, ':', layout->names[0].len))
+        find_name(layout->names, layout->width, SLICE("row"), layout->key_sources);
     if (list.len == 0 || find_name(layout->names, layout->width, list, layout->key_sources) == 1)
         return 0;
 
@@ -291,7 +295,7 @@ static int make_key(struct layout *layout, const struct slice *values, struct sl
     for (size_t i = 0; i < layout->key_count; i++)
         filled += values[layout->key_sources[i]].len;
     if (filled == 0)
-        return fail(EINVAL, "there is no key: the column '%.*s' is empty",
+        return fail(EINVAL, "there is no key: the column '%.*s' is empty (see --key)",
                     SLICE_ARG(layout->names[layout->key_sources[0]]));
     *key = last;
     if (layout->key_count == 1 && layout->recipe == RECIPE_NONE)

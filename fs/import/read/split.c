@@ -126,10 +126,16 @@ int split_row(struct split *row, struct dialect dialect, struct slice text, bool
         arena_clear(&row->unquoted);
     row->count = 0;
     row->line_count = 1;
-    row->has_quotes = false;
+    row->has_quotes = row->lacks_padding = false;
     row->flaw = NULL;
 
     for (size_t at = 0;; at++) {
+        if (dialect.is_padded && at > 0 && at < text.len) {
+            row->lacks_padding |=
+                text.data[at] != ' ' && !ends_field(text.data[at], dialect.separator);
+            at += text.data[at] == ' ';
+        }
+
         struct slice field = slice_tail(text, at);
         bool is_quoted;
         enum outcome outcome = measure_field(field, dialect, at_end, &field.len, &is_quoted);

@@ -17,6 +17,7 @@ enum quoting {
 struct dialect {
     char separator; /* 0 makes each line one field */
     enum quoting quoting;
+    bool is_padded; /* a space after a separator is part of it */
 };
 
 /* One row of the input. Zeroed is ready; the fields last until the next split. */
@@ -25,6 +26,7 @@ struct split {
     size_t line_count;
     bool has_line_end;
     bool has_quotes;
+    bool lacks_padding; /* which the dialect has, before a field that is not empty */
 
     struct slice *fields; /* an empty one has no `data`, unless it was written as "" */
     size_t count;

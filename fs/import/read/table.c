@@ -40,6 +40,8 @@ int table_read_header(struct format_state *state, const struct split *row)
     state->table.keeps_empty_cells = state->layout.is_exported && row->text.data[0] != '"';
     if (rc == 0 && state->found.skips_titles)
         rc = format_note(state, "taken as the header, and the text above as titles (see --header)");
+    if (rc == 0 && state->found.dialect.is_padded)
+        rc = format_note(state, "the space after each separator is dropped (--separator keeps it)");
     return rc;
 }
 
@@ -130,6 +132,18 @@ static int note_once(struct format_state *state, bool *has_noted, const char *te
     return is_first ? format_note(state, text) : 0;
 }
 
+static bool is_total(struct slice label)
+{
+    static const struct slice labels[] = {{"Total", 5},        {"TOTAL", 5}, {"Totals", 6},
+                                          {"Grand Total", 11}, {"合计", 6},  {"总计", 6}};
+
+    for (size_t i = 0; i < ARRAY_SIZE(labels); i++) {
+        if (slice_equal(label, labels[i]))
+            return true;
+    }
+    return false;
+}
+
 int table_read_row(struct format_state *state, const struct split *row, struct record *record)
 {
     if (repeats_header(state, row))
@@ -140,6 +154,9 @@ int table_read_row(struct format_state *state, const struct split *row, struct r
     if (rc == 0 && row->has_quotes && state->found.dialect.quoting == QUOTING_LENIENT)
         rc = note_once(state, &state->table.has_noted_quotes,
                        "quotes around a field are read as in CSV (--format raw-tsv keeps them)");
+    if (rc == 0 && is_total(row->fields[0]))
+        rc = note_once(state, &state->table.has_noted_total,
+                       "warning: this looks like a row of totals, and is imported like any other");
     if (rc == 0)
         rc = take_values(state, row);
     if (rc == 0)

@@ -94,6 +94,8 @@ static void files_as_people_save_them_read_alike(void **state)
         {SLICE("sep=^\nid^name^city\nu1^Ada^London\nu2^Bob^Köln\n"), "", PEOPLE},
         {SLICE("\n\nid,name,city\n,,\nu1,Ada,London\n  \nu2,Bob,Köln\n\n\x1a"), "", PEOPLE},
         {SLICE("id,name,city,\nu1,Ada,London,\nu2,Bob,Köln,\n"), "", PEOPLE},
+        {SLICE("id, name, city\nu1, \"Ada\", London\nu2, Bob, Köln\n"), "", PEOPLE},
+        {SLICE("d:name,d:city,row\nAda,London,u1\nBob,Köln,u2\n"), "", PEOPLE},
         {SLICE("People\nid,name,city\nu1,Ada,London\nu2,Bob,Köln\n"), "", PEOPLE},
         {SLICE("People;;\n;;\nid;name;city\nu1;Ada;London\nu2;Bob;Köln\n"), "", PEOPLE},
         {SLICE("As of May 5, 2024\n\nid,name,city\nu1,Ada,London\nu2,Bob,Köln\n"), "", PEOPLE},
@@ -126,6 +128,8 @@ static void fields_keep_their_spelling(void **state)
         {SLICE("k\tv\na\t\"Hi\" she said\nb\tC:\\new\nc\t\"open\n"), "",
          "a d:v=\"Hi\" she said\nb d:v=C:\\new\nc d:v=\"open\n"},
         {SLICE("k\tv\na\t\"Hi\"\n"), "format=raw-tsv", "a d:v=\"Hi\"\n"},
+        {SLICE("k, v\na, x\nb,y\n"), "", "a d:v= x\nb d:v=y\n"},
+        {SLICE("k, v\na, x\n"), "separator=,", "a d:v= x\n"},
         {SLICE("k,v\na,'=1\n"), "", "a d:v='=1\n"},
         {SLICE("k,f:q,At (hh:mm)\na,x,y\n"), "family=g", "a f:q=x g:At (hh:mm)=y\n"},
         {SLICE("land,2019,2020\nfr,67,68\n"), "", "fr d:2019=67 d:2020=68\n"},
@@ -198,6 +202,7 @@ static void doubts_and_faults_are_named(void **state)
         {SLICE("{\"k\":1}\n"), "key=k family=f format=cells", "do not apply"},
         {SLICE("k/f:q/1\tx\nk/f:q\ty\n"), "", "line 2: a line of .cells"},
         {SLICE("k/f:q/4611686018427387905\tx\n"), "", "a version is"},
+        {SLICE("// made today\n{\"k\":1}\n"), "", "line 1: bad JSON"},
         {SLICE("PK\3\4...."), "", "xlsx"},
     };
 
