@@ -23,7 +23,7 @@ struct sample_row {
     size_t width;      /* without the empty fields at its end */
     size_t filled;     /* fields that hold something */
     bool is_set_apart; /* a blank row follows */
-    bool lacks_padding;
+    bool has_padding, lacks_padding;
     bool names_the_key;
     bool is_exported_header;
 };
@@ -122,6 +122,7 @@ static struct sample_row describe(const struct split *row, struct slice key)
     struct sample_row described = {
         .count = row->count,
         .width = split_width(row),
+        .has_padding = row->has_padding,
         .lacks_padding = row->lacks_padding,
         .names_the_key = key.len && names_include(row->fields, row->count, key),
         .is_exported_header = is_exported_header(row->fields, split_width(row)),
@@ -273,7 +274,7 @@ static int run_trial(struct sample *sample, char separator, struct trial *trial)
 
         for (size_t i = trial->header; i < trial->row_count; i++)
             is_padded &= !trial->rows[i].lacks_padding;
-        if (rc < 0 || (is_padded && trial->rows[trial->header].filled > 1))
+        if (rc < 0 || (is_padded && trial->rows[trial->header].has_padding))
             return rc;
     }
     return try_dialect(sample, dialect, trial);

@@ -26,7 +26,7 @@ struct split {
     size_t line_count;
     bool has_line_end;
     bool has_quotes;
-    bool lacks_padding; /* which the dialect has, before a field that is not empty */
+    bool has_padding, lacks_padding; /* in a padded dialect, before some bare field */
 
     struct slice *fields; /* an empty one has no `data`, unless it was written as "" */
     size_t count;

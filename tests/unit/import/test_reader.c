@@ -94,7 +94,7 @@ static void files_as_people_save_them_read_alike(void **state)
         {SLICE("sep=^\nid^name^city\nu1^Ada^London\nu2^Bob^Köln\n"), "", PEOPLE},
         {SLICE("\n\nid,name,city\n,,\nu1,Ada,London\n  \nu2,Bob,Köln\n\n\x1a"), "", PEOPLE},
         {SLICE("id,name,city,\nu1,Ada,London,\nu2,Bob,Köln,\n"), "", PEOPLE},
-        {SLICE("id, name, city\nu1, \"Ada\", London\nu2, Bob, Köln\n"), "", PEOPLE},
+        {SLICE("id, name, city\nu1, \"Ada\", London\nu2,\"Bob\", Köln\n"), "", PEOPLE},
         {SLICE("d:name,d:city,row\nAda,London,u1\nBob,Köln,u2\n"), "", PEOPLE},
         {SLICE("People\nid,name,city\nu1,Ada,London\nu2,Bob,Köln\n"), "", PEOPLE},
         {SLICE("People;;\n;;\nid;name;city\nu1;Ada;London\nu2;Bob;Köln\n"), "", PEOPLE},
