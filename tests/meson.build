@@ -6,3 +6,4 @@ endif
 subdir('support')
 subdir('unit')
 subdir('hbase')
+subdir('bench')

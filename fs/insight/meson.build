@@ -1,0 +1,18 @@
+fs_sources += files(
+  'advice/advice.c',
+  'advice/families.c',
+  'advice/keys.c',
+  'advice/remedy.c',
+  'advice/survey.c',
+  'advice/tuning.c',
+  'measures.c',
+  'metrics.c',
+  'regions.c',
+  'stats.c',
+  'status/heat_map.c',
+  'status/history.c',
+  'status/html.c',
+  'status/page.c',
+  'status/style.c',
+  'status/track.c',
+)
