@@ -1,11 +1,11 @@
-/* Opens a plan's way to its cells: a scan, or a read of each row that an access path names. */
+/* Opens a plan's way to its cells: a scan, or a read of each row that an index names. */
 #include "engine/base/task.h"
 #include "engine/query/plan.h"
 
 struct fetcher {
     struct cursor cursor;
     const struct plan *plan;
-    struct candidates *candidates; /* NULL if there are none */
+    size_t fetched; /* of the plan's candidates */
     struct scan scan;
     struct cursor *row; /* NULL between rows */
     bool is_row_skipped;
@@ -13,18 +13,15 @@ struct fetcher {
 
 static int open_next_row(struct fetcher *fetcher)
 {
-    struct slice key;
-    int rc;
+    const struct candidates *candidates = &fetcher->plan->candidates;
+    int rc = task_check();
 
-    do {
-        rc = task_check();
-        if (rc == 0 && fetcher->candidates)
-            rc = fetcher->candidates->next(fetcher->candidates, &key);
-        if (rc <= 0)
-            return rc;
-    } while (!key_range_holds(fetcher->plan->scan.rows, key));
+    if (rc < 0 || fetcher->fetched == candidates->count)
+        return rc;
 
-    fetcher->scan.rows = (struct key_range){key};
+    size_t turn = fetcher->fetched++;
+    size_t at = fetcher->plan->scan.reverse ? candidates->count - 1 - turn : turn;
+    fetcher->scan.rows = (struct key_range){candidates->rows[at]};
     fetcher->is_row_skipped = false;
     rc = store_scan(fetcher->plan->store, &fetcher->scan, &fetcher->row);
     return rc < 0 ? rc : 1;
@@ -57,8 +54,6 @@ static void fetcher_close(struct cursor *cursor)
     struct fetcher *fetcher = container_of(cursor, struct fetcher, cursor);
 
     cursor_close(fetcher->row);
-    if (fetcher->candidates)
-        fetcher->candidates->close(fetcher->candidates);
     free(fetcher);
 }
 
@@ -75,12 +70,6 @@ int plan_open_cells(const struct plan *plan, struct cursor **cursor)
     *fetcher = (struct fetcher){.cursor = {&ops}, .plan = plan, .scan = plan->scan};
     fetcher->scan.one_row = true;
     fetcher->scan.reverse = false;
-
-    int rc = plan->access == ACCESS_CANDIDATES ? plan->path->open(plan, &fetcher->candidates) : 0;
-    if (rc < 0) {
-        free(fetcher);
-        return rc;
-    }
     *cursor = &fetcher->cursor;
     return 0;
 }

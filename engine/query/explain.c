@@ -39,15 +39,15 @@ static void explain_access(const struct plan *plan, struct buf *out)
         [ACCESS_POINT] = "point lookup",
         [ACCESS_RANGE] = "range scan",
         [ACCESS_FULL] = "full scan",
+        [ACCESS_CANDIDATES] = "index scan",
     };
     struct key_range rows = plan->scan.rows;
 
-    if (plan->access == ACCESS_CANDIDATES) {
-        buf_printf(out, "%s\nlookup: ", plan->path->name);
-        plan->path->describe(plan, out);
-    } else {
-        buf_add_str(out, names[plan->access]);
-    }
+    buf_add_str(out, names[plan->access]);
+    if (plan->access == ACCESS_CANDIDATES)
+        buf_printf(out, "\nlookup: %.*s, which leaves %zu row%s to test",
+                   SLICE_ARG(plan->indexes_used), plan->candidates.count,
+                   plan->candidates.count == 1 ? "" : "s");
     buf_printf(out, "\n%s: %s\n", plan->schema->is_snapshot ? "snapshot" : "table",
                plan->schema->name);
     if (plan->access == ACCESS_NOTHING || (rows.start.len == 0 && rows.stop.len == 0))

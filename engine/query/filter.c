@@ -140,8 +140,10 @@ static int compare_probes(const void *a, const void *b)
     return compare_to_column(a, other->family, other->qualifier);
 }
 
-int filter_init(struct filter *filter, const struct query *query)
+int filter_init(struct filter *filter, const struct plan *plan)
 {
+    const struct query *query = plan->query;
+
     *filter = (struct filter){0};
     filter->probes = mem_array(query->predicate_count + 1, sizeof(*filter->probes));
     if (!filter->probes)
@@ -157,7 +159,7 @@ int filter_init(struct filter *filter, const struct query *query)
         filter->probes[filter->count++] =
             (struct probe){query->order_family, query->order_qualifier};
     qsort(filter->probes, filter->count, sizeof(*filter->probes), compare_probes);
-    return 0;
+    return query->search.len ? word_filter_open(plan, &filter->words) : 0;
 }
 
 void filter_release(struct filter *filter)
@@ -165,6 +167,7 @@ void filter_release(struct filter *filter)
     for (size_t i = 0; i < filter->count; i++)
         probe_release(&filter->probes[i]);
     free(filter->probes);
+    word_filter_close(filter->words);
     buf_release(&filter->order_key);
     *filter = (struct filter){0};
 }
@@ -179,7 +182,7 @@ static int note_order(struct filter *filter, const struct cell *cell)
     return buf_status(&filter->order_key);
 }
 
-int filter_see(struct filter *filter, const struct cell *cell)
+static int see_probes(struct filter *filter, const struct cell *cell)
 {
     for (; filter->next < filter->count; filter->next++) {
         const struct probe *probe = &filter->probes[filter->next];
@@ -199,4 +202,17 @@ int filter_see(struct filter *filter, const struct cell *cell)
             return rc;
     }
     return VERDICT_PASS;
+}
+
+int filter_see(struct filter *filter, const struct cell *cell)
+{
+    int verdict = see_probes(filter, cell);
+
+    if (!filter->words || verdict < 0 || verdict == VERDICT_FAIL)
+        return verdict;
+
+    int holds_all = word_filter_see(filter->words, cell);
+    if (holds_all != 0)
+        return holds_all < 0 ? holds_all : verdict;
+    return cell ? VERDICT_OPEN : VERDICT_FAIL;
 }

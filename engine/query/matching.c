@@ -199,7 +199,7 @@ int matching_rows_open(const struct plan *plan, struct rows **rows)
         .aside_reader = {.spill = &matching->aside},
     };
 
-    int rc = filter_init(&matching->filter, plan->query);
+    int rc = filter_init(&matching->filter, plan);
     if (rc == 0)
         rc = plan_open_cells(plan, &matching->cursor);
     if (rc < 0) {

@@ -12,5 +12,6 @@ engine_sources += files(
   'sorter.c',
   'spill.c',
   'text.c',
+  'word_filter.c',
 )
 engine_libraries += dependency('libpcre2-8')

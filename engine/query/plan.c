@@ -1,5 +1,8 @@
 #include "engine/query/plan.h"
 
+#include "engine/attachments.h"
+#include "engine/base/task.h"
+
 enum {
     /* Up to here, reading the chosen rows again beats carrying every row through the sort. */
     REFETCH_ROWS_MAX = 256
@@ -48,6 +51,26 @@ static void read_column(struct plan *plan, struct column *columns, struct slice 
     plan->reads_unshown |= !query_shows_column(plan->query, family, qualifier);
 }
 
+static int find_searched_columns(struct plan *plan)
+{
+    struct slice list = attachments_of(plan->schema, ATTACHED_SEARCH);
+    struct slice item;
+
+    plan->searched = arena_alloc(&plan->arena, ATTACHMENTS_MAX * sizeof(*plan->searched));
+    if (!plan->searched)
+        return -ENOMEM;
+    while (plan->searched_count < ATTACHMENTS_MAX && attachments_next(&list, &item)) {
+        struct attached_column *column = arena_alloc(&plan->arena, sizeof(*column));
+
+        if (!column)
+            return -ENOMEM;
+        attached_column_decode(column, item);
+        plan->searched[plan->searched_count++] =
+            (struct column){column->family, column->qualifier, COLUMN_EXACT};
+    }
+    return 0;
+}
+
 static int choose_columns(struct plan *plan, bool wants_cells)
 {
     const struct query *query = plan->query;
@@ -59,11 +82,17 @@ static int choose_columns(struct plan *plan, bool wants_cells)
             query_shows_column(query, predicate->family, predicate->qualifier);
     }
 
-    bool reads_shown = wants_cells || !plan->passing_is_proof;
-    if (reads_shown && query->column_count == 0)
-        return 0;
+    /* Searched columns are read, so a row that holds the words has a cell in one of them. */
+    plan->passing_is_proof |= query->search.len && query->column_count == 0;
 
-    size_t most = query->column_count + query->predicate_count + 1;
+    bool reads_shown = wants_cells || !plan->passing_is_proof;
+    bool searches_all = query->search.len && plan->searched_count == 0;
+    if (searches_all || (reads_shown && query->column_count == 0)) {
+        plan->reads_unshown = query->column_count > 0;
+        return 0;
+    }
+
+    size_t most = query->column_count + query->predicate_count + plan->searched_count + 1;
     struct column *columns = arena_alloc(&plan->arena, most * sizeof(*columns));
     if (!columns)
         return -ENOMEM;
@@ -72,6 +101,8 @@ static int choose_columns(struct plan *plan, bool wants_cells)
         columns[plan->scan.column_count++] = query->columns[i];
     for (size_t i = 0; i < query->predicate_count; i++)
         read_column(plan, columns, query->predicates[i].family, query->predicates[i].qualifier);
+    for (size_t i = 0; i < plan->searched_count; i++)
+        read_column(plan, columns, plan->searched[i].family, plan->searched[i].qualifier);
     if (query_is_ordered(query))
         read_column(plan, columns, query->order_family, query->order_qualifier);
     return 0;
@@ -104,7 +135,8 @@ static size_t expected_rows(const struct plan *plan)
     const struct query *query = plan->query;
     uint64_t taken = query_rows_taken(query);
 
-    if (query_is_ordered(query) || plan->scan.hint_count < query->predicate_count)
+    if (query_is_ordered(query) || plan->scan.hint_count < query->predicate_count ||
+        query->search.len)
         return 0;
     /* Only the start of the next row shows that the last has ended. */
     return taken ? (size_t)MIN(taken, SIZE_MAX - 1) + !query->keys_only : query->expected_rows;
@@ -132,11 +164,31 @@ static int describe_scan(struct plan *plan)
         .sizes_only = (!wants_cells || query->sizes_only) && !tests_values,
     };
 
-    int rc = choose_columns(plan, wants_cells);
+    int rc = query->search.len ? find_searched_columns(plan) : 0;
+    if (rc == 0)
+        rc = choose_columns(plan, wants_cells);
     if (rc == 0)
         rc = choose_hints(plan);
     plan->scan.expected_rows = expected_rows(plan);
     return rc;
+}
+
+static int consult_indexes(struct plan *plan)
+{
+    const struct query *query = plan->query;
+
+    /* A region is one part of a scan that was chosen for the whole. */
+    if ((plan->access != ACCESS_RANGE && plan->access != ACCESS_FULL) ||
+        (query->predicate_count == 0 && query->search.len == 0) || query->region.start.len ||
+        query->region.stop.len)
+        return 0;
+    task_will_block();
+
+    int rc = index_lookup(plan->store, plan->schema, query, plan->scan.moment, &plan->candidates,
+                          &plan->indexes_used);
+    if (rc > 0)
+        plan->access = ACCESS_CANDIDATES;
+    return MIN(rc, 0);
 }
 
 int plan_make(struct plan *plan, struct store *store, const struct query *query)
@@ -146,7 +198,9 @@ int plan_make(struct plan *plan, struct store *store, const struct query *query)
     int rc = query->moment ? 0 : store_moment_begin(store, &plan->own_moment);
     if (rc == 0)
         rc = store_schema(store, query->table, &plan->schema);
-    return rc < 0 ? rc : describe_scan(plan);
+    if (rc == 0)
+        rc = describe_scan(plan);
+    return rc < 0 ? rc : consult_indexes(plan);
 }
 
 void plan_release(struct plan *plan)
@@ -154,6 +208,8 @@ void plan_release(struct plan *plan)
     if (plan->own_moment)
         store_moment_end(plan->store, plan->own_moment);
     schema_unref(plan->schema);
+    candidates_release(&plan->candidates);
+    buf_release(&plan->indexes_used);
     arena_release(&plan->arena);
     *plan = (struct plan){0};
 }

@@ -1,6 +1,7 @@
 /* How a query will be answered: what is read from the store, and what is left to do above it. */
 #pragma once
 
+#include "engine/index/lookup.h"
 #include "engine/query/query.h"
 
 enum access {
@@ -8,24 +9,7 @@ enum access {
     ACCESS_POINT,
     ACCESS_RANGE,
     ACCESS_FULL,
-    ACCESS_CANDIDATES, /* only the rows that an access path names */
-};
-
-/* Row keys in the direction of the scan, each once. One that the query rejects does no harm. */
-struct candidates {
-    /* 1 with a key that lasts until the next call, or 0 at the end. */
-    int (*next)(struct candidates *candidates, struct slice *key);
-    void (*close)(struct candidates *candidates);
-};
-
-/* A way to find rows other than by key. Its candidates are read and rechecked like any rows. */
-struct plan;
-struct access_path {
-    const char *name; /* the first line of an explanation: "index scan" */
-
-    /* Says what it looks up, in one line without its end. */
-    void (*describe)(const struct plan *plan, struct buf *out);
-    int (*open)(const struct plan *plan, struct candidates **candidates);
+    ACCESS_CANDIDATES, /* only the rows that an index names */
 };
 
 struct plan {
@@ -35,7 +19,12 @@ struct plan {
     const struct moment *own_moment; /* if the query brought none */
 
     enum access access;
-    const struct access_path *path; /* with ACCESS_CANDIDATES */
+    struct candidates candidates; /* this and the next with ACCESS_CANDIDATES */
+    struct buf indexes_used;
+
+    /* Where a search looks: the columns of the table's search=, or with none every column. */
+    struct column *searched;
+    size_t searched_count;
 
     struct scan scan;      /* it has the moment, and reads the columns that are tested too */
     bool reads_unshown;    /* the scan has columns that the query does not show */
@@ -44,7 +33,7 @@ struct plan {
     struct arena arena;
 };
 
-/* Reads no rows. The query must outlive the plan. Release it even if this fails. */
+/* Reads indexes, but no rows. The query must outlive the plan. Release it even if this fails. */
 int plan_make(struct plan *plan, struct store *store, const struct query *query);
 void plan_release(struct plan *plan);
 
