@@ -49,6 +49,8 @@ foreach helper : ['mount.rowfs', 'mount.fuse.rowfs']
   )
 endforeach
 
+subdir('docs/examples')
+
 if not get_option('tests').disabled()
   subdir('tests')
 endif

@@ -10,3 +10,4 @@ engine_sources += files(
 engine_libraries += cc.find_library('dl', required: false)
 
 install_headers('rowfs_coprocessor.h')
+coprocessor_header_folder = include_directories('.')
