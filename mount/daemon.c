@@ -17,6 +17,7 @@
 #include "engine/base/report.h"
 #include "engine/base/task.h"
 #include "engine/base/units.h"
+#include "engine/coprocessor/coprocessor.h"
 #include "engine/open.h"
 #include "mount/fuse/server.h"
 #include "mount/lifeline.h"
@@ -123,6 +124,16 @@ static int open_store(const struct mount_paths *paths, const struct mount_option
     return rc;
 }
 
+static int load_coprocessors(struct store *store, struct slice paths)
+{
+    struct slice path;
+    int rc = 0;
+
+    while (rc == 0 && slice_cut(&paths, '\0', &path))
+        rc = coprocessor_load(store, path.data);
+    return rc;
+}
+
 static int mount_store(struct store *store, const char *point, const struct mount_options *options,
                        struct server **server)
 {
@@ -182,7 +193,9 @@ static int serve(const struct mount_paths *paths, const struct mount_options *op
     rc = open_store(paths, options, &store);
     if (rc < 0)
         return rc;
-    rc = serve_store(store, paths, options, ready_fd);
+    rc = load_coprocessors(store, buf_slice(&options->coprocessors));
+    if (rc == 0)
+        rc = serve_store(store, paths, options, ready_fd);
     if (rc < 0) {
         error_save(&failure, rc);
         store_close(store);

@@ -80,6 +80,11 @@ static int parse_pair(struct mount_options *options, struct slice key, struct sl
 {
     if (slice_is(key, "conf"))
         return read_site(options, value);
+    if (slice_is(key, "coprocessor")) {
+        buf_add_slice(&options->coprocessors, value);
+        buf_add_byte(&options->coprocessors, '\0');
+        return buf_status(&options->coprocessors);
+    }
     if (slice_is(key, "node_max")) {
         if (!parse_count(value, &options->node_max) || options->node_max == 0)
             return fail(EINVAL, "node_max takes a number above 0, not '%.*s'", SLICE_ARG(value));
@@ -107,7 +112,7 @@ static int parse_flag(struct mount_options *options, struct slice word)
         return add_setting(options, SLICE("durability"), SLICE("sync"));
     else if (slice_is(word, "remount"))
         return fail(EINVAL, "remount is not possible: write to .settings, or unmount first");
-    else if (is_setting(word) || slice_is(word, "conf"))
+    else if (is_setting(word) || slice_is(word, "conf") || slice_is(word, "coprocessor"))
         return fail(EINVAL, "%.*s needs a value after =", SLICE_ARG(word));
     else if (!options->skip_unknown)
         return fail(EINVAL, "no mount option '%.*s'", SLICE_ARG(word));
@@ -140,6 +145,7 @@ int mount_options_settings(const struct mount_options *options, struct buf *line
 
 void mount_options_release(struct mount_options *options)
 {
+    buf_release(&options->coprocessors);
     buf_release(&options->site_settings);
     buf_release(&options->own_settings);
 }

@@ -50,6 +50,7 @@ const struct command mount_command = {
             "  ro                      refuse every write\n"
             "  allow_other             let other users in, as each table's permissions allow\n"
             "  versions                show tables as TABLE/ROW/COLUMN/VERSION\n"
+            "  coprocessor=FILE.so     load observers and endpoints; may be repeated\n"
             "  node_max=N              names that the kernel may cache\n"
             "  KEY=VALUE               a key of .settings, or its HBase name, for this mount only\n"
             "  conf=FILE               take such settings from an hbase-site.xml\n"
