@@ -13,6 +13,7 @@
     X(rows_written, "Puts that went to another row than the put before")                           \
     X(rows_ascending, "Those of rows_written whose row sorts after the one before")                \
     X(rows_descending, "Those of rows_written whose row sorts before the one before")              \
+    X(rows_at_edge, "Those of rows_written whose row is the highest or lowest so far")             \
     X(cache_hits, "Blocks found in memory")                                                        \
     X(blocks_read, "Blocks read from store files for gets and scans")                              \
     X(bloom_skips, "Store files that a bloom filter spared a read")                                \

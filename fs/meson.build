@@ -10,6 +10,7 @@ subdir('batch')
 subdir('feed')
 subdir('format')
 subdir('import')
+subdir('insight')
 
 fs = declare_dependency(
   link_with: static_library('fs', fs_sources, dependencies: fs_libraries),

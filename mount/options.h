@@ -11,7 +11,7 @@ struct mount_options {
     bool versions;
     bool no_exec;
     int64_t node_max;
-    struct buf coprocessors; /* paths, each with a NUL */
+    struct buf coprocessors;  /* paths, each with a NUL */
     struct buf site_settings; /* key=value lines from conf= */
     struct buf own_settings;  /* key=value lines given directly */
 };

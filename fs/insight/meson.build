@@ -12,7 +12,6 @@ fs_sources += files(
   'status/heat_map.c',
   'status/history.c',
   'status/html.c',
-  'status/page.c',
   'status/style.c',
   'status/track.c',
 )

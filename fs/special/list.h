@@ -20,6 +20,11 @@
     /* Schema and control. */ \
     \
     /* Measurements. */ \
+    X(advice) \
+    X(regions) \
+    X(table_stats) \
+    X(store_stats) \
+    X(metrics) \
     \
     /* Help. */ \
     /* The end. */

@@ -36,7 +36,9 @@ def fill_files(fs, table, files, rows=20):
 
 
 def regions(fs, table):
-    header, *lines = (line.split("\t") for line in (fs / table / ".regions").read_text().splitlines())
+    header, *lines = (
+        line.split("\t") for line in (fs / table / ".regions").read_text().splitlines()
+    )
     return [dict(zip(header, [*line[:2], *map(int, line[2:])], strict=True)) for line in lines]
 
 

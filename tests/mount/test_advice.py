@@ -3,6 +3,7 @@
 import re
 
 import pytest
+
 from tables import control, cost_of_getting, fill, fill_files, noise, put, regions, scattered
 
 pytestmark = pytest.mark.embedded

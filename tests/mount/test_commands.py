@@ -4,6 +4,7 @@ import re
 import subprocess
 
 import pytest
+
 from harness import ROWFS
 
 OVERVIEW = subprocess.run([ROWFS, "--help"], capture_output=True, text=True, check=True).stdout

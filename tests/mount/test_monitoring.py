@@ -9,6 +9,7 @@ import termios
 from html.parser import HTMLParser
 
 import pytest
+
 from harness import TIMEOUT, wait_until
 from tables import control, cost_of_getting, fill, put, regions, scattered, stat
 
@@ -120,7 +121,9 @@ class Page(HTMLParser):
 
     def heat(self):
         """(start key, time, writes) for each cell of the heat maps."""
-        cells = (re.fullmatch(r"\S+ reads, (\S+) writes at (\S+).* from (.*)", t) for t in self.texts)
+        cells = (
+            re.fullmatch(r"\S+ reads, (\S+) writes at (\S+).* from (.*)", t) for t in self.texts
+        )
         return [(cell[3], cell[2], int(cell[1].replace(",", ""))) for cell in cells if cell]
 
 
@@ -168,7 +171,11 @@ def test_top_prints_the_busiest_region_first(busy):
     def reading():
         header, *lines = (line.split("\t") for line in busy.sh("rowfs top -d 100ms .").splitlines())
         assert header[:5] == ["table", "start", "end", "reads_per_s", "writes_per_s"]
-        assert [line[:3] for line in lines] == [["hot", "m", ""], ["cold", "", ""], ["hot", "", "m"]]
+        assert [line[:3] for line in lines] == [
+            ["hot", "m", ""],
+            ["cold", "", ""],
+            ["hot", "", "m"],
+        ]
         assert [line[4] for line in lines[1:]] == ["0.0", "0.0"]
         return float(lines[0][4])
 

@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+
 from harness import ROWFS, TOP, mount_points, wait_until
 
 pytestmark = pytest.mark.embedded
@@ -145,7 +146,9 @@ def test_options_reach_the_tree_and_the_kernel(mount):
 
 def test_an_idle_mount_sleeps(fs):
     def wakeups():
-        statuses = (task.read_text() for task in Path(f"/proc/{fs.process.pid}").glob("task/*/status"))
+        statuses = (
+            task.read_text() for task in Path(f"/proc/{fs.process.pid}").glob("task/*/status")
+        )
         return [line for text in statuses for line in text.splitlines() if "ctxt_switches" in line]
 
     def stays_asleep():

@@ -1,13 +1,11 @@
 """Every setting has its effect: by each way of giving it, at once, and after a remount."""
 
 import errno
-import os
-import subprocess
-from pathlib import Path
 
 import pytest
+
 from harness import wait_until
-from tables import control, cost_of_getting, fill, fill_files, noise, put, regions, scattered, stat
+from tables import control, cost_of_getting, fill, fill_files, put, regions, scattered, stat
 
 pytestmark = pytest.mark.embedded
 

@@ -6,6 +6,7 @@ Each test has a mount namespace with its own /dev, /etc and /sbin, and changes n
 import socket
 
 import pytest
+
 from harness import ROWFS
 
 pytestmark = [pytest.mark.embedded, pytest.mark.root]

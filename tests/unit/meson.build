@@ -1,3 +1,4 @@
 subdir('engine')
 subdir('hbase')
 subdir('import')
+subdir('insight')
