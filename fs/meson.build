@@ -11,6 +11,7 @@ subdir('feed')
 subdir('format')
 subdir('import')
 subdir('insight')
+subdir('view')
 
 fs = declare_dependency(
   link_with: static_library('fs', fs_sources, dependencies: fs_libraries),

@@ -55,6 +55,7 @@ struct command {
     X(create)                                                                                      \
     X(drop)                                                                                        \
     X(import)                                                                                      \
+    X(export)                                                                                      \
     X(batch)                                                                                       \
     X(top)                                                                                         \
     X(key)                                                                                         \

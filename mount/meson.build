@@ -4,6 +4,7 @@ mount_sources = files(
   'commands/batch.c',
   'commands/create.c',
   'commands/drop.c',
+  'commands/export.c',
   'commands/import.c',
   'commands/key.c',
   'commands/top.c',

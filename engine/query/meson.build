@@ -11,6 +11,8 @@ engine_sources += files(
   'sort_buffer.c',
   'sorter.c',
   'spill.c',
+  'sum.c',
+  'tally.c',
   'text.c',
   'word_filter.c',
 )

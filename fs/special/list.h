@@ -4,8 +4,37 @@
 /* clang-format off */
 #define SPECIALS(X) \
     /* Views. */ \
+    X(prefix) \
+    X(from) \
+    X(after) \
+    X(to) \
+    X(where) \
+    X(order) \
+    X(reverse) \
+    X(skip) \
+    X(limit) \
+    X(columns) \
+    X(at) \
+    X(before) \
+    X(since) \
+    X(snapshots) \
+    X(view_ctl) \
     \
     /* What a table or view holds. */ \
+    X(count) \
+    X(jsonl) \
+    X(json) \
+    X(csv) \
+    X(raw_csv) \
+    X(tsv) \
+    X(cells) \
+    X(sum) \
+    X(min) \
+    X(max) \
+    X(avg) \
+    X(distinct) \
+    X(group) \
+    X(explain) \
     \
     /* Batches, imports and statements. */ \
     X(batch) \

@@ -1,0 +1,26 @@
+/*
+ * Adds decimal numbers exactly, so 0.1 and 0.2 make 0.3, nothing overflows, and the order of adding
+ * does not matter. Only digits past the 342nd decimal place are dropped.
+ */
+#pragma once
+
+#include "engine/query/text.h"
+
+enum {
+    SUM_LIMBS = 76
+};
+
+/* Zeroed is empty. */
+struct sum {
+    int64_t limbs[SUM_LIMBS]; /* nine digits each, lowest first; signed, and carried lazily */
+    uint64_t count;
+};
+
+void sum_add(struct sum *sum, const struct number *number);
+void sum_merge(struct sum *sum, const struct sum *other);
+
+/* Both add plain decimals, with no exponent and no trailing zeros. */
+void sum_format(const struct sum *sum, struct buf *out);
+
+/* Rounded to 15 significant digits, or 3 places if that is more. The count must not be 0. */
+void sum_format_mean(const struct sum *sum, struct buf *out);

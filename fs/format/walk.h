@@ -1,0 +1,16 @@
+/* Takes an exporter through the result of a query, a row at a time. */
+#pragma once
+
+#include "engine/query/query.h"
+#include "fs/output.h"
+
+/* Each adds to the output, which the walk drains. */
+struct row_writer {
+    int (*begin_row)(void *state, struct slice key, struct output *out);
+    int (*cell)(void *state, const struct cell *cell, struct output *out);
+    int (*end_row)(void *state, struct output *out);
+};
+
+/* 1 if there was any row, else 0. */
+int walk_rows(struct store *store, const struct query *query, const struct row_writer *writer,
+              void *state, struct output *out);

@@ -1,0 +1,105 @@
+#include "fs/view/chain.h"
+
+#include <xxhash.h>
+
+#include "fs/name.h"
+
+static void chain_free(struct view *view)
+{
+    struct chain *chain = container_of(view, struct chain, view);
+
+    /* A loop, since nothing limits how many segments a path has. */
+    while (chain) {
+        struct chain *parent = chain->parent;
+
+        arena_release(&chain->arena);
+        free(chain);
+        chain = parent && ref_drop(&parent->view.refs) ? parent : NULL;
+    }
+}
+
+static struct version_range resolve_times(const struct chain *chain)
+{
+    const struct time_bounds *times = &chain->times;
+    int64_t now = chain->is_snapshot ? chain->snapshot_clock_ms : store_now_ms(chain->store);
+    int64_t since = MAX(times->since, now - times->oldest_age);
+    int64_t before = times->before;
+
+    if (times->newest_age >= 0)
+        before = MIN(before, now - times->newest_age + 1);
+    if (before <= since)
+        return (struct version_range){.since = 1, .before = 1};
+    return (struct version_range){since, before == FOREVER ? 0 : before, times->sees_deleted};
+}
+
+static uint64_t hash_more(uint64_t hash, struct slice bytes)
+{
+    return XXH3_64bits_withSeed(bytes.data, bytes.len, hash);
+}
+
+static void inherit(struct chain *chain, const struct place *place)
+{
+    if (place->view) {
+        chain->parent = container_of(view_ref(place->view), struct chain, view);
+        chain->identity = chain->parent->identity;
+        chain->times = chain->parent->times;
+        chain->is_snapshot = chain->parent->is_snapshot;
+        chain->snapshot_clock_ms = chain->parent->snapshot_clock_ms;
+    } else {
+        chain->identity = hash_more(place->table, slice_str(place->store->traits.location));
+        chain->times = (struct time_bounds){0, FOREVER, FOREVER, -1};
+    }
+    chain->query = place_query(place);
+    chain->identity = hash_more(chain->identity, slice_str(place->special->name));
+    if (place->special->argument_count)
+        chain->identity = hash_more(chain->identity, place->arguments[0]);
+}
+
+int chain_extend(const struct place *place, chain_edit *edit, struct view **view)
+{
+    static const struct view_ops ops = {chain_list, chain_holds, chain_free};
+    struct chain *chain = mem_alloc(sizeof(*chain));
+
+    if (!chain)
+        return -ENOMEM;
+    *chain = (struct chain){.view = {.ops = &ops, .refs = 1}, .store = place->store};
+    inherit(chain, place);
+
+    int rc = edit(chain, place);
+    if (rc < 0) {
+        chain_free(&chain->view);
+        return rc;
+    }
+    if (chain->times.is_set)
+        chain->query.versions = resolve_times(chain);
+
+    chain->view.table = chain->query.table;
+    chain->view.columns = chain->query.columns;
+    chain->view.column_count = chain->query.column_count;
+    chain->view.versions = chain->query.versions;
+    *view = &chain->view;
+    return 0;
+}
+
+int chain_keep_decoded(struct chain *chain, struct slice argument, struct slice *bytes)
+{
+    char space[NAME_BYTES_MAX];
+    struct buf decoded = BUF_IN(space);
+
+    name_decode(&decoded, argument);
+    *bytes = buf_slice(&decoded);
+
+    int rc = buf_status(&decoded);
+    if (rc == 0)
+        rc = arena_keep(&chain->arena, bytes);
+    buf_release(&decoded);
+    return rc;
+}
+
+int range_of_key(struct buf *space, struct slice key, struct key_range *range)
+{
+    buf_set(space, key);
+    buf_add_byte(space, '\0');
+    *range = (struct key_range){slice_of(space->data, key.len), buf_slice(space)};
+    return buf_status(space);
+}

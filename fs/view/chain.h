@@ -1,0 +1,71 @@
+/* A view as the chain of segments that led to it, and the query that they add up to. */
+#pragma once
+
+#include "engine/query/query.h"
+#include "fs/special.h"
+
+/* What the time segments ask for. An age becomes a version only once the clock is known. */
+struct time_bounds {
+    int64_t since;      /* versions >= since */
+    int64_t before;     /* versions < before, or FOREVER */
+    int64_t oldest_age; /* in milliseconds, or FOREVER; both ages are included */
+    int64_t newest_age; /* or -1 */
+    bool sees_deleted;
+    bool is_set;
+};
+
+struct chain {
+    struct view view;
+    struct store *store;
+    struct chain *parent; /* holds what the query borrows from earlier segments */
+    struct arena arena;   /* holds what it borrows from this one */
+    uint64_t identity;    /* the same whenever the same path is looked up */
+
+    struct query query; /* without a moment */
+    struct time_bounds times;
+    bool is_snapshot;
+    int64_t snapshot_clock_ms;
+};
+
+/* What a segment does to a copy of the chain before it. */
+typedef int chain_edit(struct chain *chain, const struct place *place);
+
+/* The body of a segment's `extend`. */
+int chain_extend(const struct place *place, chain_edit *edit, struct view **view);
+
+/* Defines the segment .WORD, which calls edit_WORD(). `argument` is "/N", say, or empty. */
+#define SEGMENT(word, argument, help_text)                                                         \
+    static int extend_##word(const struct place *place, struct view **view)                        \
+    {                                                                                              \
+        return chain_extend(place, edit_##word, view);                                             \
+    }                                                                                              \
+    const struct special word##_special = {                                                        \
+        .name = "." #word,                                                                         \
+        .usage = "." #word argument,                                                               \
+        .help = (help_text),                                                                       \
+        .in = IN_TABLE | IN_VIEW,                                                                  \
+        .argument_count = sizeof(argument) > 1,                                                    \
+        .quick = true,                                                                             \
+        .extend = extend_##word,                                                                   \
+    }
+
+/* Copies what `argument` spells to the chain's arena. */
+int chain_keep_decoded(struct chain *chain, struct slice argument, struct slice *bytes);
+
+static inline const struct chain *chain_of(const struct view *view)
+{
+    return container_of(view, const struct chain, view);
+}
+
+/* The newest cells of the table or view that a special file lies in. It borrows from the place. */
+static inline struct query place_query(const struct place *place)
+{
+    return place->view ? chain_of(place->view)->query : (struct query){.table = place->table};
+}
+
+/* The operations of a view; see fs/view.h. */
+int chain_list(struct view *view, struct view_rows **rows);
+int chain_holds(struct view *view, struct slice row);
+
+/* The range that holds only `key`. Its bounds lie in `space`. */
+int range_of_key(struct buf *space, struct slice key, struct key_range *range);

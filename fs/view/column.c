@@ -1,0 +1,107 @@
+#include "fs/view/column.h"
+
+#include "engine/base/task.h"
+#include "fs/name.h"
+#include "fs/view/chain.h"
+
+static int keep(struct arena *arena, const struct buf *from, struct slice *to)
+{
+    *to = buf_slice(from);
+    return from->failed ? buf_status(from) : arena_keep(arena, to);
+}
+
+static int decode(struct arena *arena, struct slice name, struct slice *bytes)
+{
+    struct buf decoded = {0};
+
+    name_decode(&decoded, name);
+
+    int rc = keep(arena, &decoded, bytes);
+    buf_release(&decoded);
+    return rc;
+}
+
+static int check_family(const struct place *place, struct slice family)
+{
+    const struct schema *schema;
+    int rc = store_schema(place->store, place_query(place).table, &schema);
+
+    if (rc < 0)
+        return rc;
+    rc = schema_admits_family(schema, family);
+    schema_unref(schema);
+    return rc;
+}
+
+static int decode_column(const struct place *place, struct slice name, struct arena *arena,
+                         struct column *column)
+{
+    slice_cut(&name, ':', &column->family);
+
+    int rc = decode(arena, column->family, &column->family);
+    if (rc == 0)
+        rc = decode(arena, name, &column->qualifier);
+    return rc < 0 ? rc : check_family(place, column->family);
+}
+
+/* Looks through the columns that start as `column` does, for the one listed as `name`. */
+static int find_shortened(const struct place *place, struct slice name, struct arena *arena,
+                          struct column *column)
+{
+    struct column start = {column->family, column->qualifier, COLUMN_PREFIX};
+    struct scan scan = {
+        .table = place_query(place).table,
+        .columns = &start,
+        .column_count = 1,
+        .sizes_only = true,
+    };
+    struct buf listed = {0};
+    struct cursor *cursor;
+    struct cell cell;
+
+    task_will_block();
+
+    int rc = store_scan(place->store, &scan, &cursor);
+    while (rc == 0 && (rc = cursor_next(cursor, &cell)) > 0) {
+        buf_clear(&listed);
+        name_add_column(&listed, cell.family, cell.qualifier);
+        name_shorten(&listed, 0);
+        rc = listed.failed ? buf_status(&listed) : slice_equal(buf_slice(&listed), name);
+    }
+    if (rc > 0) {
+        column->qualifier = cell.qualifier;
+        rc = arena_keep(arena, &column->qualifier);
+    } else if (rc == 0) {
+        rc = fail(ENOENT, "no column has the shortened name '%.*s'", SLICE_ARG(name));
+    }
+    cursor_close(cursor);
+    buf_release(&listed);
+    return rc;
+}
+
+int column_parse(const struct place *place, struct slice name, struct arena *arena,
+                 struct column *column)
+{
+    struct slice head;
+    bool is_shortened = name_is_shortened(name, &head);
+
+    *column = (struct column){.match = COLUMN_EXACT};
+    if (!name_split_column(name, &column->family, &column->qualifier))
+        return fail(EINVAL, "'%.*s' is not a column; write FAMILY:QUALIFIER, such as d:%.*s",
+                    SLICE_ARG(name), SLICE_ARG(name));
+
+    int rc = decode_column(place, is_shortened ? head : name, arena, column);
+    return rc == 0 && is_shortened ? find_shortened(place, name, arena, column) : rc;
+}
+
+int column_parse_pattern(const struct place *place, struct slice name, struct arena *arena,
+                         struct column *column)
+{
+    bool has_colon = name_split_column(name, &column->family, &column->qualifier);
+    bool has_star = has_colon && slice_ends_with(name, SLICE("*"));
+
+    if (has_colon && !has_star)
+        return column_parse(place, name, arena, column);
+    column->match = COLUMN_PREFIX;
+    return decode_column(place, slice_head(name, name.len - has_star), arena, column);
+}

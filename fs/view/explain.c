@@ -1,0 +1,16 @@
+#include "fs/view/chain.h"
+
+static int generate(const struct place *place, struct output *out)
+{
+    struct query query = place_query(place);
+
+    return query_explain(place->store, &query, &out->buf);
+}
+
+const struct special explain_special = {
+    .name = ".explain",
+    .help = "How these rows are found: the kind of scan, its bounds, and its regions.\n"
+            "  cat .prefix/u1/.explain\n",
+    .in = IN_TABLE | IN_VIEW,
+    .generate = generate,
+};

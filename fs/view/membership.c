@@ -1,0 +1,167 @@
+/*
+ * Whether a view shows a row. The filters need only the row itself. A skip or a limit needs the
+ * edges of the page, and finding those runs the whole query, so `ls -l` would run it once per row.
+ *
+ * Edges are therefore remembered. Every lookup makes its view anew, so they are kept here, under
+ * the identity of the path. They can only ever admit a row, never turn one away, and are trusted:
+ *
+ *   - for a second, if the store has not been written since; or
+ *   - if they were slow to find, for ten times as long as that took.
+ */
+#include "engine/base/task.h"
+#include "engine/query/text.h"
+#include "fs/view/chain.h"
+
+enum {
+    REMEMBERED_PAGES = 16,
+    UNWRITTEN_TRUST_US = 1000000,
+    SLOW_US = 20000,
+    SLOW_TRUST_FACTOR = 10,
+};
+
+/* The positions of a page's first and last row. Positions sort as the view does. */
+struct page {
+    struct buf first; /* empty if the page is */
+    struct buf last;  /* empty if it has no limit */
+
+    uint64_t identity;
+    uint64_t sequence;
+    int64_t found_at_us;
+    int64_t cost_us;
+};
+
+static pthread_mutex_t pages_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct page pages[REMEMBERED_PAGES];
+
+static int find_position(struct store *store, const struct query *query, struct slice row,
+                         struct buf *position)
+{
+    struct get get = {query->table,        query->moment,          row,
+                      query->order_family, query->order_qualifier, query->versions};
+    struct buf value = {0};
+    struct cell cell;
+    int rc = query_is_ordered(query) ? store_get(store, &get, &cell, &value) : 0;
+
+    if (rc > 0)
+        order_encode_text(position, value_text(cell.value));
+    else
+        buf_add_byte(position, ORDER_MISSING);
+    order_encode_bytes(position, row);
+    if (query->reverse)
+        order_invert(position, 0);
+    buf_release(&value);
+    return rc < 0 ? rc : buf_status(position);
+}
+
+static int find_edges(struct store *store, const struct query *query, struct page *page)
+{
+    struct query edges = *query;
+    struct buf last = {0};
+    struct cursor *cursor;
+    struct cell cell;
+
+    edges.limit = query->has_limit ? query->limit : 1;
+    edges.has_limit = true;
+
+    int rc = query_open(store, &edges, &cursor);
+    while (rc == 0 && (rc = cursor_next(cursor, &cell)) > 0) {
+        rc = buf_set(&last, cell.row);
+        if (rc == 0 && page->first.len == 0)
+            rc = find_position(store, query, cell.row, &page->first);
+    }
+    cursor_close(cursor);
+    if (rc == 0 && last.len && query->has_limit)
+        rc = find_position(store, query, buf_slice(&last), &page->last);
+    buf_release(&last);
+    return rc;
+}
+
+static bool page_holds(const struct page *page, struct slice position)
+{
+    return page->first.len && slice_compare(position, buf_slice(&page->first)) >= 0 &&
+           (page->last.len == 0 || slice_compare(position, buf_slice(&page->last)) <= 0);
+}
+
+static bool is_trusted(const struct page *page, const struct moment *moment)
+{
+    int64_t age_us = steady_now_us() - page->found_at_us;
+
+    return (page->sequence == moment->sequence && moment->sequence &&
+            age_us < UNWRITTEN_TRUST_US) ||
+           (page->cost_us >= SLOW_US && age_us < page->cost_us * SLOW_TRUST_FACTOR);
+}
+
+static int is_on_page(const struct chain *chain, const struct query *query, struct slice position)
+{
+    struct page *slot = &pages[chain->identity % REMEMBERED_PAGES];
+
+    pthread_mutex_lock(&pages_lock);
+    bool holds = slot->identity == chain->identity && is_trusted(slot, query->moment) &&
+                 page_holds(slot, position);
+    pthread_mutex_unlock(&pages_lock);
+    if (holds)
+        return true;
+
+    struct page page = {.identity = chain->identity, .sequence = query->moment->sequence};
+    int64_t started_us = steady_now_us();
+    int rc = find_edges(chain->store, query, &page);
+    if (rc == 0) {
+        page.found_at_us = steady_now_us();
+        page.cost_us = page.found_at_us - started_us;
+        rc = page_holds(&page, position);
+
+        pthread_mutex_lock(&pages_lock);
+        struct page replaced = *slot;
+        *slot = page;
+        page = replaced;
+        pthread_mutex_unlock(&pages_lock);
+    }
+    buf_release(&page.first);
+    buf_release(&page.last);
+    return rc;
+}
+
+static int passes_filters(struct store *store, const struct query *query, struct slice row)
+{
+    struct query point = *query;
+    struct buf bounds = {0};
+    struct cursor *cursor = NULL;
+    struct cell cell;
+
+    point.order_family = SLICE("");
+    point.skip = 0;
+    point.has_limit = false;
+
+    int rc = range_of_key(&bounds, row, &point.rows);
+    if (rc == 0)
+        rc = query_open(store, &point, &cursor);
+    if (rc == 0)
+        rc = cursor_next(cursor, &cell);
+    cursor_close(cursor);
+    buf_release(&bounds);
+    return rc;
+}
+
+int chain_holds(struct view *view, struct slice row)
+{
+    const struct chain *chain = chain_of(view);
+    struct query query = chain->query;
+    struct buf position = {0};
+
+    if (!key_range_holds(query.rows, row))
+        return false;
+    query.keys_only = true;
+
+    int rc = store_moment_begin(chain->store, &query.moment);
+    if (rc < 0)
+        return rc;
+    rc = passes_filters(chain->store, &query, row);
+    if (rc > 0 && query_is_paged(&query)) {
+        rc = find_position(chain->store, &query, row, &position);
+        if (rc == 0)
+            rc = is_on_page(chain, &query, buf_slice(&position));
+    }
+    store_moment_end(chain->store, query.moment);
+    buf_release(&position);
+    return rc;
+}
