@@ -82,6 +82,11 @@ int coprocessor_add(struct store *store, const struct rowfs_module *module)
     return finish_adding(layer, registry_add(&layer->registry, module));
 }
 
+int coprocessor_check_writable(struct store *store, const struct schema *schema)
+{
+    return schema->attributes ? observers_check_loaded(&find_layer(store)->registry, schema) : 0;
+}
+
 const struct rowfs_endpoint *coprocessor_endpoint_at(struct store *store, size_t position)
 {
     const struct registry *registry = &find_layer(store)->registry;

@@ -5,7 +5,7 @@
 #include "engine/store.h"
 
 /* On failure `inner` is still the caller's to close. */
-int coprocessor_layer_open(struct store *inner, struct store **layer);
+int coprocessor_layer_open(struct store *inner, struct store **store);
 
 /*
  * Adds the observers and endpoints of a shared object, or of a module in memory, to an open store.
@@ -13,6 +13,9 @@ int coprocessor_layer_open(struct store *inner, struct store **layer);
  */
 int coprocessor_load(struct store *store, const char *path);
 int coprocessor_add(struct store *store, const struct rowfs_module *module);
+
+/* EPERM if the table names an observer that is not loaded, as any write to it would be. */
+int coprocessor_check_writable(struct store *store, const struct schema *schema);
 
 /* The endpoints that were added, in that order; NULL past the last. */
 const struct rowfs_endpoint *coprocessor_endpoint_at(struct store *store, size_t position);

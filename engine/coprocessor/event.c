@@ -3,6 +3,7 @@
 #include "engine/attachments.h"
 #include "engine/base/task.h"
 
+/* NOLINTNEXTLINE(misc-redundant-expression): that they are the same is the point */
 _Static_assert(ROWFS_VERSION_NEXT == VERSION_NEXT && ROWFS_VERSION_NEWEST == VERSION_NEWEST &&
                    (int)ROWFS_PUT == MUTATION_PUT && (int)ROWFS_APPEND == MUTATION_APPEND &&
                    (int)ROWFS_DELETE_VERSION == MUTATION_DELETE_VERSION &&

@@ -21,7 +21,7 @@ struct indexer {
 /* Its events must be those of engine/coprocessor/event.h, with `indexer` set. */
 extern const struct rowfs_observer index_observer;
 
-int indexer_open(struct store *store, struct table_locks *schema_locks, struct indexer **indexer);
+int indexer_open(struct store *store, struct table_locks *schema_locks, struct indexer **result);
 void indexer_close(struct indexer *indexer); /* NULL is fine */
 
 /*

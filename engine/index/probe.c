@@ -66,7 +66,7 @@ static void add_range(struct probes *probes, const struct index *index, struct k
 {
     for (struct probe *probe = probes->items; probe < probes->items + probes->count; probe++) {
         if (probe->children[0] == index->child &&
-            probe->terms.start.data[0] == range.start.data[0]) {
+            slice_common_prefix(probe->terms.start, range.start) > 0) {
             probe->terms = key_range_intersect(probe->terms, range);
             return;
         }

@@ -17,8 +17,14 @@ static struct record *take_first(struct list *deliveries)
 
 static void discard(struct list *deliveries)
 {
-    while (!list_is_empty(deliveries))
-        record_unref(take_first(deliveries));
+    for (struct list *link = deliveries->next; link != deliveries;) {
+        struct delivery *delivery = container_of(link, struct delivery, link);
+
+        link = link->next;
+        record_unref(delivery->record);
+        free(delivery);
+    }
+    list_init(deliveries);
 }
 
 struct feed_reader *reader_new(const struct feed_request *request)
