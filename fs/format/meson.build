@@ -1,5 +1,6 @@
 fs_sources += files(
   'aggregates.c',
+  'call.c',
   'cells.c',
   'escape.c',
   'grid.c',

@@ -9,6 +9,7 @@
     X(after) \
     X(to) \
     X(where) \
+    X(search) \
     X(order) \
     X(reverse) \
     X(skip) \
@@ -34,6 +35,7 @@
     X(avg) \
     X(distinct) \
     X(group) \
+    X(call) \
     X(explain) \
     \
     /* Batches, imports and statements. */ \

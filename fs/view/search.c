@@ -1,0 +1,40 @@
+/* .search: the rows that hold some words. */
+#include "engine/index/words.h"
+#include "fs/view/chain.h"
+
+static int check_words(struct slice words)
+{
+    struct search search;
+    int rc = search_parse(&search, words);
+
+    search_release(&search);
+    return rc;
+}
+
+/* A second search adds its words to those of the first. */
+static int edit_search(struct chain *chain, const struct place *place)
+{
+    struct slice earlier = chain->query.search;
+    struct slice words;
+    int rc = chain_keep_decoded(chain, place->arguments[0], &words);
+
+    if (rc == 0)
+        rc = check_words(words);
+    if (rc < 0)
+        return rc;
+    chain->query.search = words;
+    if (earlier.len == 0)
+        return 0;
+
+    char *both = arena_alloc(&chain->arena, earlier.len + 1 + words.len);
+    if (!both)
+        return -ENOMEM;
+    slice_copy(slice_copy(slice_copy(both, earlier), SLICE(" ")), words);
+    chain->query.search = slice_of(both, earlier.len + 1 + words.len);
+    return check_words(chain->query.search);
+}
+
+SEGMENT(search, "/WORDS",
+        "The rows that hold every word, in any letter case; word* is a prefix. It looks\n"
+        "in the columns that search= in .schema names and indexes, or else in all.\n"
+        "  ls '.search/analytical engin*'\n");
