@@ -1,0 +1,62 @@
+/*
+ * The seam between the engine and the machine: one flat directory, and a clock. Tests put a
+ * simulated disk here to fail or cut any call. Operations return a bare negative errno; disk.h
+ * adds the words, and is what the engine calls.
+ */
+#pragma once
+
+#include "engine/stats.h"
+
+enum open_mode {
+    OPEN_READ,
+    OPEN_UPDATE,
+    OPEN_CREATE, /* empty, whether or not it existed */
+};
+
+/* Why a sync is made. A test can leave out each in turn, to show that it is needed. */
+enum sync_site {
+    SYNC_LOG,            /* records, for a caller or the timer, or before a manifest */
+    SYNC_LOG_NAME,       /* a new log's directory entry */
+    SYNC_OLD_LOG,        /* the log that a new one follows */
+    SYNC_RECOVERED_LOG,  /* what recovery replayed, and the cut it made */
+    SYNC_RECOVERED_NAME, /* the directory as recovery found it */
+    SYNC_STORE_FILE,
+    SYNC_STORE_FILE_NAME,
+    SYNC_MANIFEST,
+    SYNC_MANIFEST_NAME,
+    SYNC_SITE_COUNT,
+};
+
+struct env {
+    const struct env_ops *ops;
+};
+
+struct env_ops {
+    /* Returns a descriptor. */
+    int (*open)(struct env *env, const char *name, enum open_mode mode);
+    void (*close)(struct env *env, int fd);
+
+    /* Returns the count, which is short only at the end of the file. */
+    int64_t (*read)(struct env *env, int fd, void *data, size_t len, uint64_t offset);
+    int (*write)(struct env *env, int fd, struct slice data, uint64_t offset);
+    int (*sync)(struct env *env, int fd, enum sync_site site);
+    int64_t (*size)(struct env *env, int fd);
+    int (*truncate)(struct env *env, int fd, uint64_t size);
+
+    /* Grows the file from `from` to `to` with zeroes that later writes cannot find full. */
+    int (*allocate)(struct env *env, int fd, uint64_t from, uint64_t to);
+
+    int (*rename)(struct env *env, const char *from, const char *to);
+    int (*remove)(struct env *env, const char *name);
+    int (*sync_directory)(struct env *env, enum sync_site site);
+
+    /* Stops at, and returns, the first error from `visit`, which must not change the directory. */
+    int (*list)(struct env *env, int (*visit)(const char *name, void *arg), void *arg);
+
+    int (*space)(struct env *env, struct space *space);
+    int64_t (*now_ms)(struct env *env);
+    void (*destroy)(struct env *env);
+};
+
+/* A real directory, locked until destroyed: shared if `read_only`. EBUSY if it is taken. */
+int env_open_directory(const char *path, bool read_only, struct env **env);

@@ -1,0 +1,50 @@
+#include "engine/local/disk/header.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "engine/base/coding.h"
+
+enum {
+    MAGIC_SIZE = 8,
+    CHECKED_SIZE = 12,
+};
+
+static const char *const magics[] = {
+    [FILE_MANIFEST] = "rowfsMAN",
+    [FILE_LOG] = "rowfsLOG",
+    [FILE_STORE] = "rowfsSTO",
+};
+
+uint64_t checksum(struct slice bytes, uint64_t file_number, uint64_t offset)
+{
+    uint64_t place = (file_number << 40 ^ offset) * 0x9e3779b97f4a7c15;
+
+    /* Mixed in afterwards, since XXH3's own seed costs a key schedule on long input. */
+    return XXH3_64bits(bytes.len ? bytes.data : "", bytes.len) ^ place ^ place >> 32;
+}
+
+void header_add(struct buf *out, enum file_kind kind)
+{
+    char header[HEADER_SIZE];
+
+    memcpy(header, magics[kind], MAGIC_SIZE);
+    store_u32(header + MAGIC_SIZE, FORMAT_VERSION);
+    store_u32(header + CHECKED_SIZE, (uint32_t)checksum(slice_of(header, CHECKED_SIZE), 0, 0));
+    buf_add(out, header, sizeof(header));
+}
+
+int header_check(struct slice content, enum file_kind kind, struct file_name name)
+{
+    if (content.len < HEADER_SIZE || memcmp(content.data, magics[kind], MAGIC_SIZE) != 0 ||
+        load_u32(content.data + CHECKED_SIZE) !=
+            (uint32_t)checksum(slice_head(content, CHECKED_SIZE), 0, 0))
+        return fail_damaged(name, 0, "bad header");
+
+    uint32_t version = load_u32(content.data + MAGIC_SIZE);
+    if (version != FORMAT_VERSION)
+        return fail(EPROTONOSUPPORT,
+                    "%s has format version %u, and this rowfs reads up to %d; use a newer rowfs",
+                    name.text, version, FORMAT_VERSION);
+    return 0;
+}
