@@ -1,0 +1,54 @@
+/*
+ * An entry is one event in the history of a key; log, memstores and store files all hold entries.
+ * They are ordered by key and then newest first, by when they were written and not by version.
+ * read/history.h turns a history into the versions that are visible.
+ */
+#pragma once
+
+#include "engine/base/coding.h"
+#include "engine/cell.h"
+
+enum entry_kind {
+    ENTRY_PUT,            /* no version that was visible when it was written is higher */
+    ENTRY_BACKDATED,      /* a put beneath a higher version */
+    ENTRY_APPEND,         /* a put of the entry just before, with `value` added; never in files */
+    ENTRY_DELETE,         /* of all before it in the column or row; `version` is its time */
+    ENTRY_DELETE_VERSION, /* of `version`, and of all below `extra`, which were already gone */
+    ENTRY_KIND_COUNT,
+};
+
+struct entry {
+    struct slice key;
+    struct slice value;
+    size_t size; /* of the whole value, which for an append is more than `value` */
+    uint64_t sequence;
+    int64_t version;
+    int64_t extra; /* a put's mtime in nanoseconds, or as ENTRY_DELETE_VERSION says */
+    bool has_extra;
+    enum entry_kind kind;
+    const struct memstore_item *item; /* in a memstore: the way to an append's earlier parts */
+};
+
+static inline bool entry_is_put(const struct entry *entry)
+{
+    return entry->kind <= ENTRY_APPEND;
+}
+
+/* The byte that starts an entry on disk: its kind, and which optional fields follow. */
+enum {
+    TAG_KIND_MASK = 0x07,
+    TAG_HAS_EXTRA = 0x08,
+    TAG_HAS_SEQUENCE = 0x10,
+};
+
+/* What a memstore or store file holds, in the terms that let a read pass it over. */
+struct contents {
+    uint64_t entries;
+    uint64_t deletes;     /* of any kind */
+    uint64_t row_deletes; /* those on a row's own key */
+    uint64_t depth;       /* no column has more puts than this */
+    int64_t min_version;  /* of the puts; above `max_version` if there are none */
+    int64_t max_version;
+};
+
+#define NO_CONTENTS ((struct contents){.min_version = INT64_MAX, .max_version = -1})
