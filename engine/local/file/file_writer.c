@@ -1,0 +1,227 @@
+#include "engine/local/file/file_writer.h"
+
+#include "engine/local/disk/header.h"
+#include "engine/local/file/bloom.h"
+#include "engine/local/key.h"
+
+enum {
+    WRITE_BYTES = 256 * KIB
+};
+
+void file_writer_init(struct file_writer *writer, struct file_pool *pool,
+                      const struct family *family, int64_t now_ms)
+{
+    *writer = (struct file_writer){
+        .pool = pool,
+        .family = *family,
+        .summary =
+            {
+                .number = disk_new_number(pool->disk),
+                .bloom = (uint64_t)family->bloom,
+                .created_ms = now_ms,
+                .expired_before = MAX(now_ms - family->retention.ttl_ms, 0),
+                .contents = NO_CONTENTS,
+            },
+    };
+}
+
+static uint64_t next_offset(const struct file_writer *writer)
+{
+    return writer->written + writer->pending.len;
+}
+
+uint64_t file_writer_bytes(const struct file_writer *writer)
+{
+    return next_offset(writer) + writer->block.bytes.len;
+}
+
+static int write_pending(struct file_writer *writer)
+{
+    int rc = buf_status(&writer->pending);
+
+    if (rc == 0 && !writer->file.disk)
+        rc = disk_open(writer->pool->disk, file_name_of(FILE_STORE, writer->summary.number),
+                       OPEN_CREATE, &writer->file);
+    if (rc == 0)
+        rc = disk_write(&writer->file, buf_slice(&writer->pending), writer->written);
+    writer->written += writer->pending.len;
+    writer->pending.len = 0;
+    return rc;
+}
+
+static int add_frame(struct file_writer *writer, struct slice bytes, enum compression compression)
+{
+    struct buf *pending = &writer->pending;
+    struct file_summary *summary = &writer->summary;
+
+    frame_encode(pending, bytes, compression, summary->number, next_offset(writer));
+    if (pending->failed)
+        return buf_status(pending);
+    summary->digest =
+        checksum(slice_tail(buf_slice(pending), pending->len - 8), 0, summary->digest);
+    return pending->len >= WRITE_BYTES ? write_pending(writer) : 0;
+}
+
+/* A short key that is at least `last`, and below `next` if that is above `last`. */
+static struct slice separator(struct slice last, struct slice next)
+{
+    size_t len = slice_common_prefix(last, next) + 1;
+
+    return len < next.len && len < last.len ? slice_head(next, len) : last;
+}
+
+static int end_block(struct file_writer *writer, struct slice next_key)
+{
+    uint64_t offset = next_offset(writer);
+    struct slice block;
+    int rc = block_finish(&writer->block, &block);
+
+    if (rc == 0)
+        rc = add_frame(writer, block, (enum compression)writer->family.compression);
+    buf_add_varint(&writer->index, next_offset(writer) - offset);
+    buf_add_string(&writer->index, separator(buf_slice(&writer->last_key), next_key));
+    block_reset(&writer->block);
+    return rc;
+}
+
+static void add_to_bloom(struct file_writer *writer, struct slice key)
+{
+    uint32_t hash = bloom_hash(key);
+
+    buf_add(&writer->hashes, &hash, sizeof(hash));
+}
+
+/* `shared` is what the entry's key has in common with the last one. */
+static void note_entry(struct file_writer *writer, const struct entry *entry, size_t shared)
+{
+    struct file_summary *summary = &writer->summary;
+    struct contents *contents = &summary->contents;
+    struct slice key = entry->key;
+    struct slice stem = slice_head(key, MIN(writer->last_stem_len, key.len));
+
+    if (stem.len == 0 || shared < stem.len || !key_has_stem(key, stem)) {
+        stem = key_stem(key);
+        writer->last_stem_len = stem.len;
+        writer->row_bytes = 0;
+        if (summary->bloom != BLOOM_NONE)
+            add_to_bloom(writer, stem);
+    }
+    if (shared != key.len || shared != writer->last_key.len) {
+        summary->columns += !key_is_row(key, stem);
+        writer->column_puts = 0;
+        if (summary->bloom == BLOOM_ROWCOL)
+            add_to_bloom(writer, key);
+    }
+
+    contents->entries++;
+    if (entry_is_put(entry)) {
+        writer->column_puts++;
+        contents->depth = MAX(contents->depth, writer->column_puts);
+        contents->min_version = MIN(contents->min_version, entry->version);
+        contents->max_version = MAX(contents->max_version, entry->version);
+    } else {
+        contents->deletes++;
+        contents->row_deletes += key_is_row(key, stem);
+    }
+    summary->row_key_bytes += stem.len - 1;
+    summary->value_bytes += entry->value.len;
+    writer->row_bytes += key.len + entry->value.len;
+    summary->widest_row_bytes = MAX(summary->widest_row_bytes, writer->row_bytes);
+}
+
+int file_writer_add(struct file_writer *writer, const struct entry *entry)
+{
+    size_t block_size = (size_t)writer->family.block_size;
+    size_t shared = slice_common_prefix(buf_slice(&writer->last_key), entry->key);
+    int rc = 0;
+
+    if (writer->summary.contents.entries == 0) {
+        header_add(&writer->pending, FILE_STORE);
+        rc = buf_set(&writer->first_key, entry->key);
+    } else if (writer->block.bytes.len >= block_size || entry->value.len >= block_size) {
+        /* A large value gets a block of its own, which its neighbours need not read. */
+        rc = end_block(writer, entry->key);
+    }
+    if (rc < 0)
+        return rc;
+
+    note_entry(writer, entry, shared);
+    block_add(&writer->block, entry, shared);
+    writer->last_key.len = shared;
+    buf_add_slice(&writer->last_key, slice_tail(entry->key, shared));
+    return buf_status(&writer->last_key);
+}
+
+static int add_bloom_and_index(struct file_writer *writer, struct buf *scratch)
+{
+    struct file_summary *summary = &writer->summary;
+    int rc = buf_status(writer->hashes.failed ? &writer->hashes : &writer->index);
+
+    if (rc == 0 && summary->bloom != BLOOM_NONE)
+        rc = bloom_build((const uint32_t *)(void *)writer->hashes.data,
+                         writer->hashes.len / sizeof(uint32_t), scratch);
+    summary->bloom_offset = next_offset(writer);
+    if (rc == 0)
+        rc = add_frame(writer, buf_slice(scratch), COMPRESSION_NONE);
+    summary->index_offset = next_offset(writer);
+    if (rc == 0)
+        rc = add_frame(writer, buf_slice(&writer->index), COMPRESSION_SNAPPY);
+    return rc;
+}
+
+static int add_summary(struct file_writer *writer, struct buf *scratch)
+{
+    struct file_summary *summary = &writer->summary;
+
+    summary->summary_offset = next_offset(writer);
+    summary->first_key = buf_slice(&writer->first_key);
+    summary->last_key = buf_slice(&writer->last_key);
+    buf_clear(scratch);
+    summary_encode(summary, scratch);
+    frame_encode(&writer->pending, buf_slice(scratch), COMPRESSION_NONE, summary->number,
+                 summary->summary_offset);
+    buf_add_u32(&writer->pending, (uint32_t)(scratch->len + FRAME_TRAILER_SIZE));
+    return buf_status(scratch);
+}
+
+int file_writer_finish(struct file_writer *writer, struct store_file **file)
+{
+    struct buf scratch = {0};
+
+    *file = NULL;
+    if (writer->summary.contents.entries == 0)
+        return 0;
+
+    int rc = end_block(writer, SLICE(""));
+    if (rc == 0)
+        rc = add_bloom_and_index(writer, &scratch);
+    if (rc == 0)
+        rc = add_summary(writer, &scratch);
+    buf_release(&scratch);
+    if (rc == 0)
+        rc = write_pending(writer);
+    if (rc == 0)
+        rc = disk_sync(&writer->file, SYNC_STORE_FILE);
+    if (rc < 0)
+        return rc;
+
+    *file = store_file_new(writer->pool, &writer->summary);
+    if (!*file)
+        return -ENOMEM;
+    disk_close(&writer->file);
+    return 0;
+}
+
+void file_writer_release(struct file_writer *writer)
+{
+    if (writer->file.disk) {
+        disk_close(&writer->file);
+        disk_remove(writer->pool->disk, writer->file.name);
+    }
+    block_builder_release(&writer->block);
+    buf_release(&writer->pending);
+    buf_release(&writer->index);
+    buf_release(&writer->hashes);
+    buf_release(&writer->first_key);
+    buf_release(&writer->last_key);
+}

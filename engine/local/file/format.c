@@ -1,0 +1,140 @@
+#include "engine/local/file/format.h"
+
+#include <snappy-c.h>
+
+#include "engine/local/disk/header.h"
+#include "engine/local/key.h"
+
+/* Snappy's best is 64 bytes for 3, so a frame that claims more is lying. */
+enum {
+    SNAPPY_RATIO_MAX = 22
+};
+
+#define AT(field) offsetof(struct file_summary, field)
+
+/* All 64 bits wide, and written as varints in this order, before the two keys. */
+static const size_t summary_fields[] = {
+    AT(number),
+    AT(bloom_offset),
+    AT(index_offset),
+    AT(summary_offset),
+    AT(digest),
+    AT(bloom),
+    AT(created_ms),
+    AT(expired_before),
+    AT(contents.entries),
+    AT(contents.deletes),
+    AT(contents.row_deletes),
+    AT(contents.depth),
+    AT(contents.min_version),
+    AT(contents.max_version),
+    AT(columns),
+    AT(row_key_bytes),
+    AT(value_bytes),
+    AT(widest_row_bytes),
+};
+
+void summary_encode(const struct file_summary *summary, struct buf *out)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(summary_fields); i++) {
+        uint64_t value;
+
+        memcpy(&value, (const char *)summary + summary_fields[i], sizeof(value));
+        buf_add_varint(out, value);
+    }
+    buf_add_string(out, summary->first_key);
+    buf_add_string(out, summary->last_key);
+}
+
+static bool is_time(int64_t ms)
+{
+    return ms >= 0 && ms <= VERSION_MAX;
+}
+
+void summary_decode(struct decoder *in, struct file_summary *summary)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(summary_fields); i++) {
+        uint64_t value = decode_varint(in);
+
+        memcpy((char *)summary + summary_fields[i], &value, sizeof(value));
+    }
+    summary->first_key = decode_string(in);
+    summary->last_key = decode_string(in);
+
+    if (summary->bloom_offset <= HEADER_SIZE || summary->index_offset <= summary->bloom_offset ||
+        summary->summary_offset <= summary->index_offset || summary->summary_offset >> 48 ||
+        summary->bloom > BLOOM_ROWCOL || !is_time(summary->created_ms) ||
+        summary->contents.min_version < 0 || summary->contents.max_version > VERSION_MAX ||
+        !key_stem(summary->first_key).len || !key_stem(summary->last_key).len)
+        in->failed = true;
+}
+
+uint64_t summary_file_bytes(const struct file_summary *summary)
+{
+    uint64_t bytes = summary->summary_offset + FRAME_TRAILER_SIZE + 4;
+    char varint[VARINT_MAX];
+
+    for (size_t i = 0; i < ARRAY_SIZE(summary_fields); i++) {
+        uint64_t value;
+
+        memcpy(&value, (const char *)summary + summary_fields[i], sizeof(value));
+        bytes += (uint64_t)(store_varint(varint, value) - varint);
+    }
+    bytes += (uint64_t)(store_varint(varint, summary->first_key.len) - varint);
+    bytes += (uint64_t)(store_varint(varint, summary->last_key.len) - varint);
+    return bytes + summary->first_key.len + summary->last_key.len;
+}
+
+static bool add_compressed(struct buf *out, struct slice bytes)
+{
+    size_t size = snappy_max_compressed_length(bytes.len);
+
+    if (!buf_reserve(out, size) ||
+        snappy_compress(bytes.data, bytes.len, out->data + out->len, &size) != SNAPPY_OK ||
+        size >= bytes.len - bytes.len / 8)
+        return false;
+    out->len += size;
+    return true;
+}
+
+void frame_encode(struct buf *out, struct slice bytes, enum compression compression,
+                  uint64_t number, uint64_t offset)
+{
+    size_t start = out->len;
+
+    if (compression == COMPRESSION_NONE || !add_compressed(out, bytes)) {
+        compression = COMPRESSION_NONE;
+        buf_add_slice(out, bytes);
+    }
+    buf_add_byte(out, (int)compression);
+    buf_add_u64(out, checksum(slice_tail(buf_slice(out), start), number, offset));
+}
+
+int frame_decode(struct slice frame, uint64_t number, uint64_t offset, struct block **block)
+{
+    if (frame.len < FRAME_TRAILER_SIZE || checksum(slice_head(frame, frame.len - 8), number,
+                                                   offset) != load_u64(frame.data + frame.len - 8))
+        return fail_damaged(file_name_of(FILE_STORE, number), offset, "wrong checksum");
+
+    struct slice stored = slice_head(frame, frame.len - FRAME_TRAILER_SIZE);
+    char compression = frame.data[stored.len];
+    size_t size = stored.len;
+
+    if (compression != COMPRESSION_NONE &&
+        (compression != COMPRESSION_SNAPPY ||
+         snappy_uncompressed_length(stored.data, stored.len, &size) != SNAPPY_OK ||
+         size / SNAPPY_RATIO_MAX > stored.len))
+        return fail_damaged(file_name_of(FILE_STORE, number), offset, "bad compression");
+
+    struct block *decoded = block_new(size);
+    if (!decoded)
+        return -ENOMEM;
+    if (compression == COMPRESSION_NONE) {
+        slice_copy(decoded->data, stored);
+    } else if (snappy_uncompress(stored.data, stored.len, decoded->data, &size) != SNAPPY_OK) {
+        free(decoded);
+        return fail_damaged(file_name_of(FILE_STORE, number), offset, "bad compression");
+    }
+    *block = decoded;
+    return 0;
+}
