@@ -1,0 +1,344 @@
+#include "engine/local/log/log.h"
+
+#include "engine/base/task.h"
+#include "engine/local/disk/header.h"
+#include "engine/local/log/record.h"
+
+enum {
+    DELETE_SLACK = 192 * KIB,
+    MANIFEST_SLACK = 64 * KIB,
+    GROWTH_MIN = 256 * KIB,
+    GROWTH_MAX = 8 * MIB,
+};
+
+void log_init(struct log *log, struct disk *disk)
+{
+    *log = (struct log){
+        .disk = disk,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .sync_ended = PTHREAD_COND_INITIALIZER,
+    };
+}
+
+void log_release(struct log *log)
+{
+    disk_close(&log->file);
+    free(log->segments);
+}
+
+static struct log_segment *newest(struct log *log)
+{
+    return &log->segments[log->count - 1];
+}
+
+int log_add_segment(struct log *log, struct log_segment segment)
+{
+    struct log_segment *segments =
+        mem_grow(log->segments, &log->capacity, log->count + 1, sizeof(segment));
+
+    if (!segments)
+        return -ENOMEM;
+    log->segments = segments;
+    segments[log->count++] = segment;
+    return 0;
+}
+
+static int write_header(const struct disk_file *file)
+{
+    char space[HEADER_SIZE];
+    struct buf header = BUF_IN(space);
+
+    header_add(&header, FILE_LOG);
+    return disk_write(file, buf_slice(&header), 0);
+}
+
+static uint64_t slack(const struct log *log, bool frees_space)
+{
+    return MANIFEST_SLACK + log->manifest_bytes + (frees_space ? 0 : DELETE_SLACK);
+}
+
+static int allocate(struct log *log, uint64_t size)
+{
+    int rc = size > log->allocated ? disk_allocate(&log->file, log->allocated, size) : 0;
+
+    if (rc == 0)
+        log->allocated = MAX(log->allocated, size);
+    else
+        disk_truncate(&log->file, log->allocated); /* it may have got part of the way */
+    return rc;
+}
+
+/* Sees that `bytes` fit beside all reservations. The file grows in steps, where there is room. */
+static int make_room(struct log *log, uint64_t bytes, const struct log_allowance *allowance)
+{
+    uint64_t end = newest(log)->bytes;
+    uint64_t needed = end + (uint64_t)log->reserved + bytes + slack(log, allowance->frees_space);
+    struct space space;
+
+    if (needed <= log->allocated)
+        return 0;
+
+    int rc = disk_space(log->disk, &space);
+    if (rc < 0)
+        return rc;
+
+    uint64_t keep_free = allowance->frees_space ? 0 : allowance->keep_free;
+    uint64_t limit = log->allocated + space.free_bytes - MIN(keep_free, space.free_bytes);
+    /* A filesystem that reports no size at all is taken to have room. */
+    if (space.total_bytes == 0)
+        limit = UINT64_MAX;
+    if (needed > limit)
+        return fail(ENOSPC, "the disk that holds the data is full; drop a table, or make room");
+
+    uint64_t step = MIN(MIN(MAX(end / 2, GROWTH_MIN), GROWTH_MAX), (limit - needed) / 4);
+    rc = allocate(log, needed + step);
+    return rc == -ENOSPC ? allocate(log, needed) : rc;
+}
+
+int log_resume(struct log *log, uint64_t sequence)
+{
+    log->written = log->synced = log->attested = sequence;
+    if (log->count == 0)
+        return log_rotate(log);
+
+    struct log_segment *segment = newest(log);
+    int rc = disk_open(log->disk, file_name_of(FILE_LOG, segment->number), OPEN_UPDATE, &log->file);
+    if (rc == 0)
+        rc = write_header(&log->file);
+    if (rc < 0)
+        return rc;
+
+    /* What was replayed is synced now, but may not say so. */
+    if (segment->bytes > HEADER_SIZE || log->count > 1)
+        log->attested = 0;
+    log->allocated = segment->bytes = MAX(segment->bytes, HEADER_SIZE);
+    rc = allocate(log, segment->bytes + slack(log, false));
+    return rc == -ENOSPC ? 0 : rc;
+}
+
+static int write_record(struct log *log, struct buf *record)
+{
+    struct log_segment *segment = newest(log);
+
+    record_seal(record, log->written + 1, log->synced, segment->number, segment->bytes);
+    int rc = disk_write(&log->file, buf_slice(record), segment->bytes);
+    if (rc < 0)
+        return rc == -ENOSPC ? rc : disk_break(log->disk, rc);
+    segment->bytes += record->len;
+    log->allocated = MAX(log->allocated, segment->bytes);
+    return 0;
+}
+
+int log_append(struct log *log, struct buf *record, uint64_t count,
+               const struct log_allowance *allowance, uint64_t rotate_bytes)
+{
+    task_lock(&log->lock);
+    uint64_t before = newest(log)->bytes;
+    bool was_attested = log->attested == log->written;
+    bool is_reserved = record->len <= (uint64_t)allowance->reserved;
+    int rc = disk_check(log->disk);
+
+    if (rc == 0)
+        rc = make_room(log, record->len, allowance);
+    if (rc == -ENOSPC && is_reserved)
+        rc = 0;
+    if (rc == 0)
+        rc = write_record(log, record);
+    if (rc == 0) {
+        log->written += count;
+        rc = was_attested || (before < rotate_bytes && before + record->len >= rotate_bytes);
+    }
+    pthread_mutex_unlock(&log->lock);
+    return rc;
+}
+
+int log_reserve(struct log *log, int64_t bytes, uint64_t keep_free)
+{
+    int rc = 0;
+
+    task_lock(&log->lock);
+    if (bytes > 0)
+        rc = disk_check(log->disk);
+    if (bytes > 0 && rc == 0)
+        rc = make_room(log, (uint64_t)bytes, &(struct log_allowance){.keep_free = keep_free});
+    if (rc == 0)
+        log->reserved = MAX(log->reserved + bytes, 0);
+    pthread_mutex_unlock(&log->lock);
+    return rc;
+}
+
+bool log_shed_slack(struct log *log)
+{
+    pthread_mutex_lock(&log->lock);
+    uint64_t needed = log->file.disk ? newest(log)->bytes + (uint64_t)log->reserved : UINT64_MAX;
+    bool shed = log->allocated > needed && disk_truncate(&log->file, needed) == 0;
+
+    if (shed)
+        log->allocated = needed;
+    pthread_mutex_unlock(&log->lock);
+    return shed;
+}
+
+void log_note_manifest(struct log *log, uint64_t bytes)
+{
+    pthread_mutex_lock(&log->lock);
+    log->manifest_bytes = bytes;
+    pthread_mutex_unlock(&log->lock);
+}
+
+/* Called with the lock and `is_syncing`, and gives up the latter. */
+static int sync_file(struct log *log, const struct disk_file *file, enum sync_site site)
+{
+    uint64_t sequence = log->written;
+
+    pthread_mutex_unlock(&log->lock);
+    int rc = disk_check(log->disk);
+    if (rc == 0)
+        rc = disk_sync(file, site);
+    pthread_mutex_lock(&log->lock);
+
+    if (rc == 0) {
+        log->synced = sequence;
+        log->syncs++;
+    }
+    log->is_syncing = false;
+    pthread_cond_broadcast(&log->sync_ended);
+    return rc;
+}
+
+int log_sync(struct log *log, uint64_t sequence)
+{
+    int rc = 0;
+
+    task_lock(&log->lock);
+    sequence = MIN(sequence, log->written);
+    while (log->synced < sequence && rc == 0) {
+        task_will_block();
+        if (log->is_syncing) {
+            pthread_cond_wait(&log->sync_ended, &log->lock);
+        } else {
+            log->is_syncing = true;
+            rc = sync_file(log, &log->file, SYNC_LOG);
+        }
+    }
+    pthread_mutex_unlock(&log->lock);
+    return rc;
+}
+
+int log_attest(struct log *log)
+{
+    char space[RECORD_HEADER_SIZE];
+    struct buf record = BUF_IN(space);
+    int rc = log_sync(log, UINT64_MAX);
+
+    if (rc < 0)
+        return rc;
+
+    record_begin(&record);
+    pthread_mutex_lock(&log->lock);
+    /* It is only a nicety, so it never takes what a writer reserved. */
+    if (log->attested < log->synced &&
+        newest(log)->bytes + (uint64_t)log->reserved + record.len <= log->allocated)
+        rc = write_record(log, &record);
+    log->attested = log->synced;
+    pthread_mutex_unlock(&log->lock);
+    return rc;
+}
+
+/* Makes `file` the newest and hands back the one it follows, or on failure changes nothing. */
+static int switch_to(struct log *log, struct disk_file *file, uint64_t number)
+{
+    uint64_t allocated = HEADER_SIZE + (uint64_t)log->reserved;
+    int rc = log->reserved ? disk_allocate(file, HEADER_SIZE, allocated) : 0;
+
+    if (rc == 0)
+        rc = log_add_segment(log, (struct log_segment){.number = number, .bytes = HEADER_SIZE});
+    if (rc < 0)
+        return rc;
+
+    struct disk_file old = log->file;
+    log->file = *file;
+    log->allocated = allocated;
+    *file = old;
+    if (old.disk) {
+        newest(log)[-1].last_sequence = log->written;
+        disk_truncate(&old, newest(log)[-1].bytes);
+    }
+    /* If this finds no room, writers will be told when they ask for it. */
+    allocate(log, allocated + slack(log, false));
+    return 0;
+}
+
+int log_rotate(struct log *log)
+{
+    struct disk_file file = {0};
+
+    /* The turn is taken first, so that files start in the order of their numbers. */
+    task_will_block();
+    pthread_mutex_lock(&log->lock);
+    while (log->is_syncing)
+        pthread_cond_wait(&log->sync_ended, &log->lock);
+    log->is_syncing = true;
+    pthread_mutex_unlock(&log->lock);
+
+    uint64_t number = disk_new_number(log->disk);
+    int rc = disk_check(log->disk);
+    if (rc == 0)
+        rc = disk_open(log->disk, file_name_of(FILE_LOG, number), OPEN_CREATE, &file);
+    if (rc == 0)
+        rc = write_header(&file);
+    if (rc == 0)
+        rc = disk_sync_directory(log->disk, SYNC_LOG_NAME);
+
+    pthread_mutex_lock(&log->lock);
+    if (rc == 0)
+        rc = switch_to(log, &file, number);
+
+    bool is_unused = rc < 0 && file.disk;
+    if (rc == 0 && file.disk) {
+        rc = sync_file(log, &file, SYNC_OLD_LOG);
+    } else {
+        log->is_syncing = false;
+        pthread_cond_broadcast(&log->sync_ended);
+    }
+    pthread_mutex_unlock(&log->lock);
+
+    disk_close(&file);
+    if (is_unused)
+        disk_remove(log->disk, file.name);
+    return rc;
+}
+
+void log_trim(struct log *log, uint64_t sequence)
+{
+    for (;;) {
+        uint64_t number = 0;
+
+        pthread_mutex_lock(&log->lock);
+        if (log->count > 1 && log->segments[0].last_sequence < sequence) {
+            number = log->segments[0].number;
+            memmove(log->segments, log->segments + 1, --log->count * sizeof(*log->segments));
+        }
+        pthread_mutex_unlock(&log->lock);
+        if (!number)
+            return;
+        disk_remove(log->disk, file_name_of(FILE_LOG, number));
+    }
+}
+
+struct log_status log_status(struct log *log)
+{
+    struct log_status status = {0};
+
+    task_lock(&log->lock);
+    for (size_t i = 0; i < log->count; i++) {
+        status.bytes += log->segments[i].bytes;
+        status.newest_bytes = log->segments[i].bytes;
+        status.newest_number = log->segments[i].number;
+    }
+    status.oldest_last_sequence = log->count > 1 ? log->segments[0].last_sequence : 0;
+    status.syncs = log->syncs;
+    status.needs_attesting = log->attested < log->written;
+    pthread_mutex_unlock(&log->lock);
+    return status;
+}

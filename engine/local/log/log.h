@@ -1,0 +1,91 @@
+/*
+ * The write-ahead log: one for the whole store, which is what makes any batch atomic. It is a
+ * series of files, of which the newest takes appends. record.h has the format.
+ *
+ * Invariants:
+ * - An older file is synced before any entry in a newer one counts as synced.
+ * - One thread syncs at a time, without the lock, on behalf of all who wait (group commit).
+ * - The newest file is allocated past its end by what writers have reserved, and by some slack.
+ *   On a full disk deletes may use most of the slack, and the rest can be shed to make room for
+ *   the manifest that drops a table.
+ */
+#pragma once
+
+#include <pthread.h>
+
+#include "engine/local/disk/disk.h"
+
+struct log_segment {
+    uint64_t number;
+    uint64_t last_sequence; /* of the log so far; unused in the newest */
+    uint64_t bytes;
+};
+
+struct log {
+    struct disk *disk;
+    pthread_mutex_t lock; /* guards all below; held over a write, never over a sync */
+    pthread_cond_t sync_ended;
+    bool is_syncing; /* or changing files: either way `file` is that thread's to close */
+
+    struct log_segment *segments; /* oldest first */
+    size_t count, capacity;
+    struct disk_file file; /* the newest segment; closed in a read-only store */
+    uint64_t allocated;
+    int64_t reserved;
+    uint64_t manifest_bytes;
+
+    uint64_t written; /* sequence numbers: appended, on disk, and said in the log to be on disk */
+    uint64_t synced;
+    uint64_t attested;
+    uint64_t syncs;
+};
+
+void log_init(struct log *log, struct disk *disk);
+void log_release(struct log *log);
+
+/* For recovery: lists an existing file, oldest first; then takes up appending to the last. */
+int log_add_segment(struct log *log, struct log_segment segment);
+int log_resume(struct log *log, uint64_t sequence);
+
+/* How much of the disk an append or a reservation may take. */
+struct log_allowance {
+    uint64_t keep_free; /* what flushing the memstores would need */
+    int64_t reserved;   /* the caller's own reservation */
+    bool frees_space;   /* deletes may use the slack */
+};
+
+/*
+ * Seals and writes a record of `count` entries. Returns 1 if the log's timer or its size now needs
+ * attention that it did not need before, else 0.
+ */
+int log_append(struct log *log, struct buf *record, uint64_t count,
+               const struct log_allowance *allowance, uint64_t rotate_bytes);
+
+int log_reserve(struct log *log, int64_t bytes, uint64_t keep_free);
+
+/* Gives the slack back to the filesystem. False if there was none. */
+bool log_shed_slack(struct log *log);
+void log_note_manifest(struct log *log, uint64_t bytes);
+
+/* Returns once every entry up to `sequence` is on disk; UINT64_MAX means all so far. */
+int log_sync(struct log *log, uint64_t sequence);
+
+/* Syncs, and appends a record that says so: later damage cannot then pass for a torn tail. */
+int log_attest(struct log *log);
+
+/* Starts a new file. */
+int log_rotate(struct log *log);
+
+/* Deletes the files, apart from the newest, that hold nothing from `sequence` on. */
+void log_trim(struct log *log, uint64_t sequence);
+
+struct log_status {
+    uint64_t bytes;
+    uint64_t newest_bytes;
+    uint64_t newest_number;
+    uint64_t oldest_last_sequence; /* 0 if the oldest file is the newest */
+    uint64_t syncs;
+    bool needs_attesting;
+};
+
+struct log_status log_status(struct log *log);

@@ -1,0 +1,110 @@
+#include "engine/local/log/record.h"
+
+#include "engine/local/disk/header.h"
+#include "engine/local/key.h"
+
+enum {
+    AT_LENGTH = 4,
+    AT_SEQUENCE = 8,
+    AT_UNSYNCED = 16,
+    AT_ENTRIES_CHECKSUM = 20,
+    ENTRY_OVERHEAD_MAX = 1 + 6 * VARINT_MAX,
+};
+
+void record_begin(struct buf *record)
+{
+    buf_clear(record);
+    buf_add(record, (char[RECORD_HEADER_SIZE]){0}, RECORD_HEADER_SIZE);
+}
+
+void record_add(struct buf *record, struct address address, const struct entry *entry)
+{
+    if (!buf_reserve(record, ENTRY_OVERHEAD_MAX + entry->key.len + entry->value.len))
+        return;
+
+    char *to = record->data + record->len;
+    *to++ = (char)(entry->kind | (entry->has_extra ? TAG_HAS_EXTRA : 0));
+    to = store_varint(to, address.table);
+    to = store_varint(to, address.family);
+    to = slice_copy(store_varint(to, entry->key.len), entry->key);
+    to = store_varint(to, (uint64_t)entry->version);
+    if (entry->has_extra)
+        to = store_varint(to, zigzag(entry->extra));
+    to = slice_copy(store_varint(to, entry->value.len), entry->value);
+    record->len = (size_t)(to - record->data);
+}
+
+static uint32_t header_checksum(const char *header, uint64_t file_number, uint64_t offset)
+{
+    return (uint32_t)checksum(slice_of(header + AT_LENGTH, RECORD_HEADER_SIZE - AT_LENGTH),
+                              file_number, offset);
+}
+
+void record_seal(struct buf *record, uint64_t sequence, uint64_t synced, uint64_t file_number,
+                 uint64_t offset)
+{
+    struct slice entries = slice_tail(buf_slice(record), RECORD_HEADER_SIZE);
+    char *header = record->data;
+
+    store_u32(header + AT_LENGTH, (uint32_t)entries.len);
+    store_u64(header + AT_SEQUENCE, sequence);
+    store_u32(header + AT_UNSYNCED, (uint32_t)(sequence - 1 - synced));
+    store_u32(header + AT_ENTRIES_CHECKSUM, (uint32_t)checksum(entries, 0, 0));
+    store_u32(header, header_checksum(header, file_number, offset));
+}
+
+static bool record_at(struct slice log, uint64_t file_number, size_t offset, struct record *record)
+{
+    const char *header = log.data + offset;
+    uint64_t sequence = load_u64(header + AT_SEQUENCE);
+    uint32_t unsynced = load_u32(header + AT_UNSYNCED);
+    size_t length = load_u32(header + AT_LENGTH);
+
+    if (sequence <= unsynced || sequence >> 62 || length > log.len - offset - RECORD_HEADER_SIZE ||
+        load_u32(header) != header_checksum(header, file_number, offset))
+        return false;
+    *record = (struct record){sequence, sequence - 1 - unsynced,
+                              slice_of(header + RECORD_HEADER_SIZE, length)};
+    return load_u32(header + AT_ENTRIES_CHECKSUM) == (uint32_t)checksum(record->entries, 0, 0);
+}
+
+bool record_find(struct slice log, uint64_t file_number, size_t *offset, struct record *record)
+{
+    for (size_t at = *offset; at + RECORD_HEADER_SIZE <= log.len; at++) {
+        if (record_at(log, file_number, at, record)) {
+            *offset = at + RECORD_HEADER_SIZE + record->entries.len;
+            return true;
+        }
+    }
+    return false;
+}
+
+int record_next(struct record *record, struct address *address, struct entry *entry)
+{
+    struct decoder in = {record->entries};
+
+    if (in.rest.len == 0)
+        return 0;
+
+    uint8_t tag = decode_byte(&in);
+    *entry = (struct entry){
+        .sequence = record->sequence++,
+        .kind = tag & TAG_KIND_MASK,
+        .has_extra = tag & TAG_HAS_EXTRA,
+    };
+    address->table = decode_varint(&in);
+    address->family = decode_varint(&in);
+    entry->key = decode_string(&in);
+    entry->version = (int64_t)decode_varint(&in);
+    entry->extra = entry->has_extra ? unzigzag(decode_varint(&in)) : 0;
+    entry->value = decode_string(&in);
+    entry->size = entry->value.len;
+    record->entries = in.rest;
+
+    struct slice stem = key_stem(entry->key);
+    if (in.failed || entry->kind >= ENTRY_KIND_COUNT || entry->version < 0 ||
+        entry->version > VERSION_MAX || stem.len < 2 ||
+        (key_is_row(entry->key, stem) && entry->kind != ENTRY_DELETE))
+        return -EBADMSG;
+    return 1;
+}

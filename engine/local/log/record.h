@@ -1,0 +1,55 @@
+/*
+ * A log file is a header (disk/header.h), then a record for each batch, then zeroes.
+ *
+ *     record:  u32 checksum    of the next 20 bytes, tied to this file's number and this offset
+ *              u32 length      of the entries
+ *              u64 sequence    of the first entry; the others follow on
+ *              u32 unsynced    how many entries before this record were not known to be on disk
+ *              u32 checksum    of the entries
+ *              entry...
+ *
+ *     entry:   tag             see entry.h
+ *              varint table, varint family
+ *              string key
+ *              varint version
+ *              varint extra    zigzag, if the tag says so
+ *              string value
+ *
+ * Unsynced pages reach the disk in any order, so a good record after a bad one proves nothing by
+ * itself. It proves damage only if it says that the bad one had been synced. A record with no
+ * entries is written after a timed sync, and at close, just to say so.
+ */
+#pragma once
+
+#include "engine/local/entry.h"
+
+enum {
+    RECORD_HEADER_SIZE = 24
+};
+
+struct record {
+    uint64_t sequence;
+    uint64_t synced; /* every entry up to this one was on disk */
+    struct slice entries;
+};
+
+/* Where an entry belongs. */
+struct address {
+    uint64_t table;
+    uint64_t family;
+};
+
+/* Empties `record` and leaves room for the header, which record_seal() fills in. */
+void record_begin(struct buf *record);
+void record_add(struct buf *record, struct address address, const struct entry *entry);
+void record_seal(struct buf *record, uint64_t sequence, uint64_t synced, uint64_t file_number,
+                 uint64_t offset);
+
+/*
+ * Finds the first intact record at or after `*offset` in a log's content, and moves `*offset` to
+ * its end. False if there is none.
+ */
+bool record_find(struct slice log, uint64_t file_number, size_t *offset, struct record *record);
+
+/* Takes the next entry off `record`: 1, or 0 at its end, or EBADMSG. */
+int record_next(struct record *record, struct address *address, struct entry *entry);

@@ -1,0 +1,81 @@
+#include "engine/local/log/replay.h"
+
+#include "engine/local/disk/header.h"
+
+static int replay_record(struct replay *replay, struct record record)
+{
+    struct address address;
+    struct entry entry;
+    int rc;
+
+    while ((rc = record_next(&record, &address, &entry)) > 0) {
+        if (entry.sequence < replay->expected)
+            continue;
+        rc = replay->apply(address, &entry, replay->arg);
+        if (rc < 0)
+            break;
+        replay->expected++;
+    }
+    return rc;
+}
+
+static void note_end(struct replay *replay, uint64_t number, uint64_t offset)
+{
+    replay->end_file = number;
+    replay->end_offset = offset;
+}
+
+static bool has_debris(struct slice content, size_t from)
+{
+    while (from < content.len && content.data[from] == 0)
+        from++;
+    return from < content.len;
+}
+
+int replay_file(struct replay *replay, uint64_t number, struct slice content,
+                struct log_segment *segment)
+{
+    struct file_name name = file_name_of(FILE_LOG, number);
+    size_t offset = HEADER_SIZE;
+    struct record record;
+
+    /* A header that is merely bad may be a new file's, torn. The records speak for themselves. */
+    if (header_check(content, FILE_LOG, name) == -EPROTONOSUPPORT)
+        return -EPROTONOSUPPORT;
+
+    *segment = (struct log_segment){.number = number};
+    if (!replay->end_file)
+        note_end(replay, number, HEADER_SIZE);
+    while (record_find(content, number, &offset, &record)) {
+        replay->known_synced = MAX(replay->known_synced, record.synced);
+        replay->has_ended |= record.sequence > replay->expected;
+        if (replay->has_ended)
+            continue;
+
+        int rc = replay_record(replay, record);
+        if (rc == -EBADMSG || rc == -EINVAL)
+            return fail_damaged(name, offset - record.entries.len, "malformed record");
+        if (rc < 0)
+            return rc;
+        note_end(replay, number, offset);
+        replay->ends_in_debris = false;
+        segment->bytes = offset;
+    }
+
+    /* If the file before ended cleanly, whatever is missing was at the start of this one. */
+    size_t end = MAX(segment->bytes, HEADER_SIZE);
+    if (!replay->ends_in_debris && has_debris(content, end)) {
+        note_end(replay, number, end);
+        replay->ends_in_debris = true;
+    }
+    segment->last_sequence = replay->expected - 1;
+    return 0;
+}
+
+int replay_check(const struct replay *replay)
+{
+    if (replay->known_synced < replay->expected)
+        return 0;
+    return fail_damaged(file_name_of(FILE_LOG, replay->end_file), replay->end_offset,
+                        "writes that had been synced are missing from here on");
+}
