@@ -1,0 +1,105 @@
+#include "engine/local/catalog/region.h"
+
+#include "engine/local/key.h"
+
+static struct slice keep_bound(char **to, struct slice bound)
+{
+    struct slice kept = slice_of(*to, bound.len);
+
+    *to = slice_copy(*to, bound);
+    return kept;
+}
+
+static struct region_life *life_new(struct key_range rows)
+{
+    struct region_life *life = NULL;
+    struct buf start = {0};
+    struct buf stop = {0};
+
+    if ((!rows.start.len || key_for_row(&start, rows.start, KEY_ROW) == 0) &&
+        (!rows.stop.len || key_for_row(&stop, rows.stop, KEY_ROW) == 0))
+        life = mem_zalloc(sizeof(*life) + rows.start.len + rows.stop.len + start.len + stop.len);
+    if (life) {
+        char *to = life->bounds;
+
+        life->rows.start = keep_bound(&to, rows.start);
+        life->rows.stop = keep_bound(&to, rows.stop);
+        life->keys.start = keep_bound(&to, buf_slice(&start));
+        life->keys.stop = keep_bound(&to, buf_slice(&stop));
+    }
+    buf_release(&start);
+    buf_release(&stop);
+    return life;
+}
+
+static struct region *assemble(struct region_life *life, const struct region *original,
+                               const int *from, size_t shelf_count)
+{
+    struct region *region = mem_zalloc(sizeof(*region) + shelf_count * sizeof(struct shelf));
+    int rc = 0;
+
+    if (!region)
+        return NULL;
+    region->refs = 1;
+    region->shelf_count = shelf_count;
+    for (size_t i = 0; i < shelf_count && rc == 0; i++) {
+        int index = !original ? -1 : from ? from[i] : (int)i;
+
+        rc = index < 0 ? shelf_init(&region->shelves[i])
+                       : shelf_copy(&region->shelves[i], &original->shelves[index]);
+    }
+    if (rc < 0) {
+        region_unref(region);
+        return NULL;
+    }
+    ref_take(&life->refs);
+    region->life = life;
+    return region;
+}
+
+struct region *region_new(struct key_range rows, size_t shelf_count)
+{
+    struct region_life *life = life_new(rows);
+    struct region *region = life ? assemble(life, NULL, NULL, shelf_count) : NULL;
+
+    if (!region)
+        free(life);
+    return region;
+}
+
+struct region *region_copy(const struct region *region, const int *from, size_t shelf_count)
+{
+    return assemble(region->life, region, from, shelf_count);
+}
+
+struct region *region_ref(struct region *region)
+{
+    ref_take(&region->refs);
+    return region;
+}
+
+void region_unref(struct region *region)
+{
+    if (!region || !ref_drop(&region->refs))
+        return;
+    for (size_t i = 0; i < region->shelf_count; i++)
+        shelf_release(&region->shelves[i]);
+    if (region->life && ref_drop(&region->life->refs))
+        free(region->life);
+    free(region);
+}
+
+uint64_t region_file_bytes(const struct region *region)
+{
+    uint64_t bytes = 0;
+
+    for (size_t i = 0; i < region->shelf_count; i++)
+        bytes += shelf_file_bytes(&region->shelves[i]);
+    return bytes;
+}
+
+bool region_shares(const struct region *region, const struct store_file *file)
+{
+    return !key_range_holds(region->life->keys, file->summary.first_key) ||
+           !key_range_holds(region->life->keys, file->summary.last_key);
+}

@@ -1,0 +1,50 @@
+/* A region is a range of a table's rows, with a shelf for each family. */
+#pragma once
+
+#include "engine/local/catalog/shelf.h"
+
+enum claim_kind {
+    CLAIM_FLUSH,
+    CLAIM_COMPACT,
+    CLAIM_KIND_COUNT,
+};
+
+/* What lasts through all the copies of one region, from its making to its split or merge. */
+struct region_life {
+    refcount refs;
+    struct key_range rows;
+    struct key_range keys; /* the same bounds as keys; see key.h */
+    _Atomic uint64_t reads;
+    _Atomic uint64_t writes;
+    _Atomic uint64_t unsplittable_bytes; /* its size when it last proved to be one row */
+
+    /* Guarded by the scheduler's lock; see work/scheduler.h. */
+    struct claim {
+        bool is_taken;
+        unsigned waiters;
+    } claims[CLAIM_KIND_COUNT];
+
+    char bounds[];
+};
+
+/* Never changes once it is in a published catalog. */
+struct region {
+    refcount refs;
+    struct region_life *life;
+    size_t shelf_count;
+    struct shelf shelves[]; /* in step with the schema's families */
+};
+
+/* With empty shelves. These return NULL if memory ran out. */
+struct region *region_new(struct key_range rows, size_t shelf_count);
+
+/* The same region. Given `from`, its shelf i is the old shelf from[i], or new where that is -1. */
+struct region *region_copy(const struct region *region, const int *from, size_t shelf_count);
+
+struct region *region_ref(struct region *region);
+void region_unref(struct region *region); /* NULL is fine */
+
+uint64_t region_file_bytes(const struct region *region);
+
+/* Whether the file also holds rows of other regions. */
+bool region_shares(const struct region *region, const struct store_file *file);

@@ -1,0 +1,172 @@
+#include "engine/local/catalog/table.h"
+
+#include "engine/splits.h"
+
+struct table *table_new(const struct schema *schema, struct table_life *life)
+{
+    struct table *table = mem_alloc(sizeof(*table));
+
+    if (table && !life) {
+        life = mem_alloc(sizeof(*life));
+        if (life)
+            *life = (struct table_life){.admin_lock = PTHREAD_MUTEX_INITIALIZER,
+                                        .clock_held_at_ms = FOREVER};
+    }
+    if (!table || !life) {
+        free(table);
+        return NULL;
+    }
+    ref_take(&life->refs);
+    *table = (struct table){.refs = 1, .schema = schema_ref(schema), .life = life};
+    return table;
+}
+
+struct table *table_copy(const struct table *table)
+{
+    struct table *copy = table_new(table->schema, table->life);
+
+    for (size_t i = 0; copy && i < table->region_count; i++) {
+        if (table_insert_region(copy, i, region_ref(table->regions[i])) < 0) {
+            table_unref(copy);
+            return NULL;
+        }
+    }
+    return copy;
+}
+
+struct table *table_ref(struct table *table)
+{
+    ref_take(&table->refs);
+    return table;
+}
+
+void table_unref(struct table *table)
+{
+    if (!table || !ref_drop(&table->refs))
+        return;
+    for (size_t i = 0; i < table->region_count; i++)
+        region_unref(table->regions[i]);
+    if (ref_drop(&table->life->refs)) {
+        buf_release(&table->life->last_row);
+        buf_release(&table->life->lowest_row);
+        buf_release(&table->life->highest_row);
+        free(table->life);
+    }
+    schema_unref(table->schema);
+    free(table->regions);
+    free(table);
+}
+
+size_t table_find_region(const struct table *table, struct slice key)
+{
+    size_t low = 0;
+    size_t high = table->region_count - 1;
+
+    while (low < high) {
+        size_t middle = (low + high + 1) / 2;
+
+        if (slice_compare(table->regions[middle]->life->keys.start, key) <= 0)
+            low = middle;
+        else
+            high = middle - 1;
+    }
+    return low;
+}
+
+ssize_t table_region_index(const struct table *table, const struct region_life *life)
+{
+    size_t at = table_find_region(table, life->keys.start);
+
+    return table->regions[at]->life == life ? (ssize_t)at : -1;
+}
+
+int table_family_index(const struct table *table, uint64_t family_id)
+{
+    for (size_t i = 0; i < table->schema->family_count; i++) {
+        if (table->schema->families[i].id == family_id)
+            return (int)i;
+    }
+    return -1;
+}
+
+int64_t table_clock(const struct table *table, int64_t now_ms)
+{
+    int64_t held_at_ms = table->life->clock_held_at_ms;
+
+    return table->schema->is_snapshot ? table->schema->created_ms : MIN(now_ms, held_at_ms);
+}
+
+int table_insert_region(struct table *table, size_t at, struct region *region)
+{
+    struct region **regions = region ? mem_grow(table->regions, &table->region_capacity,
+                                                table->region_count + 1, sizeof(region))
+                                     : NULL;
+
+    if (!regions) {
+        region_unref(region);
+        return -ENOMEM;
+    }
+    memmove(regions + at + 1, regions + at, (table->region_count++ - at) * sizeof(region));
+    regions[at] = region;
+    table->regions = regions;
+    return 0;
+}
+
+void table_remove_region(struct table *table, size_t at)
+{
+    struct region **regions = table->regions;
+
+    region_unref(regions[at]);
+    memmove(regions + at, regions + at + 1, (--table->region_count - at) * sizeof(*regions));
+}
+
+int table_presplit(struct table *table)
+{
+    struct key_range rows = {0};
+    struct split_keys splits;
+    int rc = split_keys_for(&splits, table->schema);
+
+    if (rc < 0)
+        return rc;
+    for (size_t i = 0; i <= splits.count && rc == 0; i++) {
+        rows = (struct key_range){rows.stop, i < splits.count ? splits.keys[i] : SLICE("")};
+        rc = table_insert_region(table, i, region_new(rows, table->schema->family_count));
+    }
+    split_keys_release(&splits);
+    return rc;
+}
+
+static struct region *replace_with_copy(struct table *table, size_t at, const int *from,
+                                        size_t shelf_count)
+{
+    struct region *copy = region_copy(table->regions[at], from, shelf_count);
+
+    if (copy) {
+        region_unref(table->regions[at]);
+        table->regions[at] = copy;
+    }
+    return copy;
+}
+
+struct region *table_edit_region(struct table *table, size_t at)
+{
+    struct region *region = table->regions[at];
+
+    return region->refs == 1 ? region : replace_with_copy(table, at, NULL, region->shelf_count);
+}
+
+int table_set_schema(struct table *table, const struct schema *schema)
+{
+    int from[FAMILIES_MAX];
+
+    for (size_t i = 0; i < schema->family_count; i++)
+        from[i] = table_family_index(table, schema->families[i].id);
+    for (size_t i = 0; i < table->region_count; i++) {
+        if (!replace_with_copy(table, i, from, schema->family_count))
+            return -ENOMEM;
+    }
+    schema_ref(schema);
+    schema_unref(table->schema);
+    table->schema = schema;
+    return 0;
+}
