@@ -1,0 +1,110 @@
+#include "engine/local/read/column.h"
+
+#include "engine/local/memstore.h"
+
+void column_reader_init(struct column_reader *reader, struct iterator *source,
+                        const struct column_request *request)
+{
+    const struct version_range *range = &request->range;
+
+    *reader = (struct column_reader){
+        .rule = read_rule_of(request->retention, request->now_ms,
+                             range->sees_deleted ? range->before : FOREVER),
+        .history = {source, &reader->rule, &reader->row, BUF_IN(reader->key_space)},
+        .range = *range,
+        .max_versions = (uint32_t)MIN(MAX(request->max_versions, 1), request->retention->versions),
+        .expires = !request->clock_is_stopped && request->retention->ttl_ms != FOREVER,
+    };
+}
+
+static bool sees_past_deletes(const struct column_reader *reader)
+{
+    return reader->rule.sees_past_from != FOREVER;
+}
+
+static int next_in_range(struct column_reader *reader, const struct entry **version)
+{
+    int rc;
+
+    while ((rc = history_next(&reader->history, version)) > 0) {
+        if ((*version)->version < reader->range.since)
+            return 0;
+        if (version_range_holds(&reader->range, (*version)->version))
+            break;
+    }
+    return rc;
+}
+
+static int gather_generations(struct column_reader *reader)
+{
+    struct history *history = &reader->history;
+    int rc;
+
+    version_set_clear(&reader->gathered);
+    do {
+        const struct entry *version;
+
+        rc = 0;
+        for (uint32_t i = 0; i < reader->left && (rc = next_in_range(reader, &version)) > 0; i++) {
+            if (version_set_add(&reader->gathered, version, buf_slice(&history->key)) < 0)
+                return -ENOMEM;
+        }
+        if (rc >= 0)
+            rc = history_finish_generation(history);
+    } while (rc >= 0 && history_cross(history, (enum boundary)rc));
+    return MIN(rc, 0);
+}
+
+int column_begin(struct column_reader *reader)
+{
+    int rc = history_start(&reader->history);
+
+    reader->left = reader->max_versions;
+    return rc == 0 && sees_past_deletes(reader) ? gather_generations(reader) : rc;
+}
+
+int column_next(struct column_reader *reader, const struct entry **version)
+{
+    struct version_set *gathered = &reader->gathered;
+
+    if (reader->left == 0)
+        return 0;
+    reader->left--;
+    if (!sees_past_deletes(reader))
+        return next_in_range(reader, version);
+    if (gathered->count == 0)
+        return 0;
+    *version = &gathered->entries[--gathered->count];
+    return 1;
+}
+
+static int64_t expiry_of(const struct column_reader *reader, int64_t version)
+{
+    const struct retention *retention = &reader->rule.retention;
+
+    if (sees_past_deletes(reader))
+        return 0; /* it depends on deletes that were not noted, so promise nothing */
+    if (!reader->expires || reader->history.rank <= retention->min_versions ||
+        retention->ttl_ms >= FOREVER - version)
+        return FOREVER;
+    return version + retention->ttl_ms + 1;
+}
+
+int column_describe(const struct column_reader *reader, const struct entry *version, bool size_only,
+                    struct buf *space, struct cell *cell)
+{
+    cell->size = version->size;
+    cell->version = version->version;
+    cell->has_mtime = version->has_extra;
+    cell->mtime_ns = version->extra;
+    cell->expires_at_ms = expiry_of(reader, version->version);
+    cell->value = SLICE("");
+    return size_only ? 0 : entry_value(version, space, &cell->value);
+}
+
+void column_reader_release(struct column_reader *reader)
+{
+    free(reader->row.seen_past);
+    history_end(&reader->history);
+    version_set_release(&reader->gathered);
+}

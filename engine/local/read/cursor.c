@@ -1,0 +1,271 @@
+/*
+ * Cells always come out of a row forwards. So a reverse scan looks back only to find the row
+ * before, and then reads that row as a forward scan would.
+ */
+#include "engine/local/read/cursor.h"
+
+#include "engine/local/key.h"
+#include "engine/local/read/family_scan.h"
+
+struct local_cursor {
+    struct cursor cursor;
+    const struct scan *scan;
+    struct moment moment;
+    struct table *table;
+    struct scheduler *scheduler;
+
+    struct buf start, stop;
+    struct key_range keys;        /* of the whole scan */
+    struct key_range region_keys; /* what is in the current region */
+    size_t region_at;
+    bool in_region;
+    bool is_done;
+
+    struct buf stem; /* of the current row; in reverse, of the last one until the next is found */
+    struct buf row_space;
+    struct slice row;
+    bool in_row;
+    bool skips_row;
+    struct buf scratch;
+
+    size_t family_at;
+    size_t family_count;
+    struct family_scan families[];
+};
+
+static struct local_cursor *self_of(struct cursor *cursor)
+{
+    return container_of(cursor, struct local_cursor, cursor);
+}
+
+static void close_region(struct local_cursor *self)
+{
+    for (size_t i = 0; i < self->family_count; i++) {
+        if (family_scan_close(&self->families[i]))
+            scheduler_wake(self->scheduler, ROLE_FLUSH);
+    }
+    self->in_region = false;
+}
+
+static int open_region(struct local_cursor *self)
+{
+    struct region_life *life = self->table->regions[self->region_at]->life;
+    struct selection selection = {
+        .keys = key_range_intersect(self->keys, life->keys),
+        .stem = self->scan->one_row ? key_stem(self->keys.start) : SLICE(""),
+        .versions = self->scan->versions,
+        .options = {self->moment.sequence, CACHE_EVICT_FOR, &self->table->life->counters},
+    };
+    int rc = 0;
+
+    tally(&life->reads, 1);
+    self->region_keys = selection.keys;
+    self->in_region = true;
+    buf_clear(&self->stem);
+    for (size_t i = 0; i < self->family_count && rc == 0; i++) {
+        struct family_scan *family = &self->families[i];
+        struct place place = place_in(self->table, self->region_at, family->family_at);
+
+        rc = family_scan_open(family, &place, &self->moment, &selection);
+        if (rc == 0 && !self->scan->reverse)
+            rc = iterator_seek(&family->sources.iterator, selection.keys.start);
+    }
+    return rc;
+}
+
+static void next_region(struct local_cursor *self)
+{
+    struct key_range passed = self->table->regions[self->region_at]->life->keys;
+
+    close_region(self);
+    if (self->scan->reverse) {
+        self->is_done = slice_compare(passed.start, self->keys.start) <= 0;
+        self->region_at--;
+    } else {
+        self->is_done = passed.stop.len == 0 || !key_range_holds(self->keys, passed.stop);
+        self->region_at++;
+    }
+}
+
+/* Sets `stem` from the lowest key that the families are at, or the highest: 1, or 0 if none. */
+static int take_row(struct local_cursor *self)
+{
+    const struct slice *key = NULL;
+
+    for (size_t i = 0; i < self->family_count; i++) {
+        const struct iterator *source = &self->families[i].sources.iterator;
+
+        if (source->valid &&
+            (!key || (slice_compare(source->entry.key, *key) > 0) == self->scan->reverse))
+            key = &source->entry.key;
+    }
+    if (!key || (self->scan->reverse ? slice_compare(*key, self->region_keys.start) < 0
+                                     : self->region_keys.stop.len &&
+                                           slice_compare(*key, self->region_keys.stop) >= 0))
+        return 0;
+
+    struct slice stem = key_stem(*key);
+    if (stem.len < 2)
+        return fail(EIO, "a store file of the table %s has a malformed key; run rowfs check",
+                    self->table->schema->name);
+    return buf_set(&self->stem, stem) < 0 ? -ENOMEM : 1;
+}
+
+static int find_previous_row(struct local_cursor *self)
+{
+    struct buf *key = &self->scratch;
+    int rc = self->stem.len ? key_from_stem(key, buf_slice(&self->stem), KEY_ROW, SLICE(""))
+                            : buf_set(key, self->region_keys.stop);
+
+    for (size_t i = 0; i < self->family_count && rc == 0; i++)
+        rc = iterator_seek_before(&self->families[i].sources.iterator, buf_slice(key));
+    if (rc == 0)
+        rc = take_row(self);
+    if (rc <= 0)
+        return rc;
+
+    rc = key_from_stem(key, buf_slice(&self->stem), KEY_ROW, SLICE(""));
+    for (size_t i = 0; i < self->family_count && rc == 0; i++)
+        rc = iterator_seek(&self->families[i].sources.iterator, buf_slice(key));
+    return rc < 0 ? rc : 1;
+}
+
+static int next_row(struct local_cursor *self)
+{
+    int rc = 0;
+
+    while (rc == 0 && !self->is_done) {
+        if (!self->in_region)
+            rc = open_region(self);
+        if (rc == 0)
+            rc = self->scan->reverse ? find_previous_row(self) : take_row(self);
+        if (rc == 0)
+            next_region(self);
+    }
+    if (rc <= 0)
+        return rc;
+
+    self->in_row = true;
+    self->family_at = 0;
+    rc = key_stem_row(buf_slice(&self->stem), &self->row_space, &self->row);
+    if (rc == 0)
+        rc = family_scan_enter_row(&self->families[0], buf_slice(&self->stem));
+    return rc < 0 ? rc : 1;
+}
+
+/* 1 with the current row's next cell, or 0 having left the row. */
+static int next_in_row(struct local_cursor *self, struct cell *cell)
+{
+    struct slice stem = buf_slice(&self->stem);
+    int rc = 0;
+
+    while (rc == 0 && self->family_at < self->family_count) {
+        struct family_scan *family = &self->families[self->family_at];
+
+        if (!self->skips_row)
+            rc = family_scan_next(family, &self->scratch, cell);
+        else if (!self->scan->reverse && !self->scan->one_row)
+            rc = family_scan_leave_row(family, stem);
+        if (rc == 0 && ++self->family_at < self->family_count && !self->skips_row)
+            rc = family_scan_enter_row(family + 1, stem);
+    }
+    if (rc == 0) {
+        self->in_row = self->skips_row = false;
+        self->is_done = self->scan->one_row;
+    }
+    return rc;
+}
+
+static int local_cursor_next(struct cursor *cursor, struct cell *cell)
+{
+    struct local_cursor *self = self_of(cursor);
+    int rc;
+
+    while ((rc = self->in_row ? next_in_row(self, cell) : 0) == 0) {
+        rc = next_row(self);
+        if (rc <= 0)
+            return rc;
+    }
+    cell->row = self->row;
+    self->skips_row = self->scan->first_cell_only;
+    return rc;
+}
+
+static void local_cursor_skip_row(struct cursor *cursor)
+{
+    struct local_cursor *self = self_of(cursor);
+
+    self->skips_row = self->in_row;
+}
+
+static void local_cursor_close(struct cursor *cursor)
+{
+    struct local_cursor *self = self_of(cursor);
+
+    close_region(self);
+    for (size_t i = 0; i < self->family_count; i++)
+        family_scan_release(&self->families[i]);
+    buf_release(&self->start);
+    buf_release(&self->stop);
+    buf_release(&self->stem);
+    buf_release(&self->row_space);
+    buf_release(&self->scratch);
+    table_unref(self->table);
+    free(self);
+}
+
+static int set_bounds(struct local_cursor *self)
+{
+    const struct scan *scan = self->scan;
+    struct key_range rows =
+        scan->one_row ? scan->rows : key_range_intersect(scan->rows, scan->region);
+    int rc = rows.start.len ? key_for_row(&self->start, rows.start, KEY_ROW) : 0;
+
+    if (rc == 0 && scan->one_row)
+        rc = key_for_row(&self->stop, rows.start, KEY_ROW_END);
+    else if (rc == 0 && rows.stop.len)
+        rc = key_for_row(&self->stop, rows.stop, KEY_ROW);
+    if (rc < 0)
+        return rc;
+
+    self->keys = (struct key_range){buf_slice(&self->start), buf_slice(&self->stop)};
+    self->is_done =
+        self->family_count == 0 || key_range_is_empty(self->keys) ||
+        (scan->one_row && (!rows.start.len || !key_range_holds(scan->region, rows.start)));
+    if (!scan->reverse)
+        self->region_at = table_find_region(self->table, self->keys.start);
+    else if (self->keys.stop.len)
+        self->region_at = table_find_region(self->table, self->keys.stop);
+    else
+        self->region_at = self->table->region_count - 1;
+    return 0;
+}
+
+int catalog_scan(const struct catalog *catalog, const struct moment *moment,
+                 const struct scan *scan, struct scheduler *scheduler, struct cursor **cursor)
+{
+    static const struct cursor_ops ops = {local_cursor_next, local_cursor_skip_row,
+                                          local_cursor_close};
+    struct table *table = catalog_find(catalog, scan->table);
+
+    if (!table)
+        return fail_table_gone();
+
+    const struct schema *schema = table->schema;
+    struct local_cursor *self =
+        mem_alloc(sizeof(*self) + schema->family_count * sizeof(self->families[0]));
+    if (!self)
+        return -ENOMEM;
+    *self = (struct local_cursor){{&ops}, scan, *moment, table_ref(table), scheduler};
+    for (size_t i = 0; i < schema->family_count; i++)
+        self->family_count +=
+            family_scan_init(&self->families[self->family_count], scan, schema, i);
+    tally(scan->one_row ? &table->life->counters.gets : &table->life->counters.scans, 1);
+
+    int rc = set_bounds(self);
+    if (rc < 0)
+        local_cursor_close(&self->cursor);
+    else
+        *cursor = &self->cursor;
+    return rc;
+}

@@ -1,0 +1,195 @@
+#include "engine/local/read/family_scan.h"
+
+#include "engine/base/task.h"
+#include "engine/local/key.h"
+#include "engine/local/read/lookup.h"
+
+/* Columns or rows between looks at the task; a scan that gets this far is a long one. */
+enum {
+    STEPS_PER_CHECK = 1024
+};
+
+bool family_scan_init(struct family_scan *family, const struct scan *scan,
+                      const struct schema *schema, size_t family_at)
+{
+    struct slice name = slice_str(schema->families[family_at].name);
+    bool wants_all = scan->column_count == 0;
+    bool wants_some = wants_all;
+
+    for (size_t i = 0; i < scan->column_count; i++) {
+        const struct column *column = &scan->columns[i];
+
+        if (slice_equal(column->family, name)) {
+            wants_some = true;
+            wants_all |= column->match == COLUMN_PREFIX && column->qualifier.len == 0;
+        }
+    }
+    if (!wants_some || (scan->one_row && slice_compare(name, scan->after_family) < 0))
+        return false;
+    *family = (struct family_scan){scan, family_at, name, wants_all};
+    return true;
+}
+
+int family_scan_open(struct family_scan *family, const struct place *place,
+                     const struct moment *moment, const struct selection *selection)
+{
+    const struct scan *scan = family->scan;
+    struct column_request request =
+        column_request_for(place, moment, scan->versions, scan->max_versions);
+
+    column_reader_init(&family->column, &family->sources.iterator, &request);
+    family->active = shelf_active(place->shelf);
+    return select_sources(&family->sources, place, selection);
+}
+
+static int step(struct family_scan *family)
+{
+    if (++family->steps % STEPS_PER_CHECK)
+        return 0;
+    task_will_block();
+    return task_check();
+}
+
+static bool is_in_row(const struct family_scan *family)
+{
+    const struct iterator *source = &family->sources.iterator;
+
+    return source->valid && key_has_stem(source->entry.key, family->stem);
+}
+
+static int skip_to(struct family_scan *family, enum key_part part, struct slice qualifier)
+{
+    int rc = key_from_stem(&family->target, family->stem, part, qualifier);
+
+    return rc < 0 ? rc : iterator_skip_to(&family->sources.iterator, buf_slice(&family->target));
+}
+
+static int read_row_deletes(struct family_scan *family)
+{
+    struct column_reader *column = &family->column;
+    int rc = key_from_stem(&family->target, family->stem, KEY_ROW, SLICE(""));
+
+    if (rc == 0)
+        rc = row_deletes_gather(&column->row, &column->rule, &family->sources.iterator,
+                                buf_slice(&family->target));
+    return rc < 0 ? rc : skip_to(family, KEY_COLUMN, SLICE(""));
+}
+
+static int skip_through(struct family_scan *family, struct slice qualifier)
+{
+    key_from_stem(&family->target, family->stem, KEY_COLUMN, qualifier);
+    buf_add_byte(&family->target, '\0');
+
+    int rc = buf_status(&family->target);
+    return rc < 0 ? rc : iterator_skip_to(&family->sources.iterator, buf_slice(&family->target));
+}
+
+int family_scan_enter_row(struct family_scan *family, struct slice stem)
+{
+    const struct scan *scan = family->scan;
+    int rc = step(family);
+
+    family->stem = stem;
+    family->in_column = false;
+    row_deletes_clear(&family->column.row);
+    if (rc == 0 && is_in_row(family) && key_is_row(family->sources.iterator.entry.key, stem))
+        rc = read_row_deletes(family);
+    if (rc == 0 && scan->one_row && slice_equal(scan->after_family, family->name))
+        rc = skip_through(family, scan->after_qualifier);
+    return rc;
+}
+
+/* Returns 1 if the source is at a wanted column; else skips to where the next could be. */
+static int seek_wanted(struct family_scan *family)
+{
+    const struct scan *scan = family->scan;
+    struct slice qualifier = key_qualifier(family->sources.iterator.entry.key, family->stem);
+    const struct column *next = NULL;
+
+    for (size_t i = 0; i < scan->column_count; i++) {
+        const struct column *column = &scan->columns[i];
+
+        if (column_matches(column, family->name, qualifier))
+            return 1;
+        if (slice_equal(column->family, family->name) &&
+            slice_compare(column->qualifier, qualifier) > 0 &&
+            (!next || slice_compare(column->qualifier, next->qualifier) < 0))
+            next = column;
+    }
+    return next ? skip_to(family, KEY_COLUMN, next->qualifier)
+                : skip_to(family, KEY_ROW_END, SLICE(""));
+}
+
+/* 1 at the start of the row's next wanted column, or 0. */
+static int next_column(struct family_scan *family)
+{
+    int rc = 0;
+
+    if (family->in_column) {
+        family->dead_keys += !family->column_showed;
+        rc = history_skip_column(&family->column.history);
+    }
+    family->in_column = family->column_showed = false;
+    while (rc == 0 && is_in_row(family)) {
+        rc = step(family);
+        if (rc == 0)
+            rc = family->wants_all ? 1 : seek_wanted(family);
+    }
+    if (rc <= 0)
+        return rc;
+    family->in_column = true;
+    rc = column_begin(&family->column);
+    return rc < 0 ? rc : 1;
+}
+
+int family_scan_next(struct family_scan *family, struct buf *value_space, struct cell *cell)
+{
+    struct column_reader *column = &family->column;
+    const struct entry *version;
+    int rc;
+
+    while ((rc = family->in_column ? column_next(column, &version) : 0) == 0) {
+        rc = next_column(family);
+        if (rc <= 0)
+            return rc;
+    }
+    if (rc < 0)
+        return rc;
+
+    family->column_showed = true;
+    cell->family = family->name;
+    cell->qualifier = key_qualifier(buf_slice(&column->history.key), family->stem);
+    rc = column_describe(column, version, family->scan->sizes_only, value_space, cell);
+    return rc < 0 ? rc : 1;
+}
+
+int family_scan_leave_row(struct family_scan *family, struct slice stem)
+{
+    family->stem = stem;
+    family->in_column = false;
+    return is_in_row(family) ? skip_to(family, KEY_ROW_END, SLICE("")) : 0;
+}
+
+bool family_scan_close(struct family_scan *family)
+{
+    struct memstore *active = family->active;
+    bool wants_flush = false;
+
+    if (!active)
+        return false;
+    if (family->dead_keys && active->deletes) {
+        active->dead_keys_passed += family->dead_keys;
+        wants_flush = memstore_slows_scans(active);
+    }
+    iterator_release(&family->sources.iterator);
+    column_reader_release(&family->column);
+    family->active = NULL;
+    family->dead_keys = 0;
+    return wants_flush;
+}
+
+void family_scan_release(struct family_scan *family)
+{
+    family_scan_close(family);
+    buf_release(&family->target);
+}

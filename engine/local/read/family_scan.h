@@ -1,0 +1,45 @@
+/* One family's part in a scan: the wanted versions of its wanted columns, a row at a time. */
+#pragma once
+
+#include "engine/local/read/column.h"
+#include "engine/local/read/select.h"
+#include "engine/scan.h"
+
+/* It points into itself, so it must not be moved. Zeroed can be released. */
+struct family_scan {
+    const struct scan *scan;
+    size_t family_at;
+    struct slice name;
+    bool wants_all; /* of the family's columns */
+
+    struct merge sources; /* in the current region */
+    struct column_reader column;
+    struct memstore *active;
+    struct slice stem; /* of the current row */
+    bool in_column;
+    bool column_showed;
+    uint64_t dead_keys; /* passed without finding a version */
+    uint64_t steps;
+    struct buf target;
+};
+
+/* False if the scan wants nothing of this family. */
+bool family_scan_init(struct family_scan *family, const struct scan *scan,
+                      const struct schema *schema, size_t family_at);
+
+/* Turns to a region. The caller then positions `sources`. */
+int family_scan_open(struct family_scan *family, const struct place *place,
+                     const struct moment *moment, const struct selection *selection);
+
+/* Starts on a row, if `sources` is at it. `stem` must last until the row is left. */
+int family_scan_enter_row(struct family_scan *family, struct slice stem);
+
+/* 1 with the row's next cell, all but its `row`; or 0 with `sources` past the row. */
+int family_scan_next(struct family_scan *family, struct buf *value_space, struct cell *cell);
+
+/* Moves `sources` past the row. */
+int family_scan_leave_row(struct family_scan *family, struct slice stem);
+
+/* Leaves the region. Returns true if its memstore has now cost scans more than a flush would. */
+bool family_scan_close(struct family_scan *family);
+void family_scan_release(struct family_scan *family);

@@ -1,0 +1,257 @@
+#include "engine/local/read/history.h"
+
+struct read_rule read_rule_of(const struct retention *retention, int64_t now_ms,
+                              int64_t deleted_from)
+{
+    int64_t kept_from = now_ms - retention->keep_deleted_ms + 1;
+
+    return (struct read_rule){
+        .retention = *retention,
+        .expired_before = now_ms - retention->ttl_ms,
+        .sees_past_from = retention->keep_deleted_ms ? MAX(deleted_from, kept_from) : FOREVER,
+    };
+}
+
+int row_deletes_gather(struct row_deletes *deletes, const struct read_rule *rule,
+                       struct iterator *source, struct slice row_key)
+{
+    while (!deletes->final.sequence && iterator_is_at(source, row_key)) {
+        struct row_delete found = {source->entry.sequence, source->entry.version};
+
+        if (found.time_ms < rule->sees_past_from) {
+            deletes->final = found;
+            break;
+        }
+
+        struct row_delete *grown =
+            mem_grow(deletes->seen_past, &deletes->capacity, deletes->count + 1, sizeof(found));
+        if (!grown)
+            return -ENOMEM;
+        deletes->seen_past = grown;
+        grown[deletes->count++] = found;
+
+        int rc = iterator_next(source);
+        if (rc < 0)
+            return rc;
+    }
+    return 0;
+}
+
+/* Where the version is, or would go. */
+static size_t position_in(const struct version_set *set, int64_t version)
+{
+    size_t low = 0;
+    size_t high = set->count;
+
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+
+        if (set->entries[middle].version < version)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static bool version_set_has(const struct version_set *set, int64_t version)
+{
+    size_t at = position_in(set, version);
+
+    return at < set->count && set->entries[at].version == version;
+}
+
+int version_set_add(struct version_set *set, const struct entry *entry, struct slice key)
+{
+    size_t at = position_in(set, entry->version);
+    struct entry copy = *entry;
+
+    if (version_set_has(set, entry->version))
+        return 0;
+
+    struct entry *entries = mem_grow(set->entries, &set->capacity, set->count + 1, sizeof(copy));
+    if (!entries)
+        return -ENOMEM;
+    set->entries = entries;
+
+    /* What is in a memstore stays where it is. */
+    if (!copy.item && arena_keep(&set->values, &copy.value) < 0)
+        return -ENOMEM;
+    copy.key = key;
+    memmove(entries + at + 1, entries + at, (set->count++ - at) * sizeof(copy));
+    entries[at] = copy;
+    return 0;
+}
+
+void version_set_clear(struct version_set *set)
+{
+    set->count = 0;
+    if (set->values.bytes)
+        arena_clear(&set->values);
+}
+
+void version_set_release(struct version_set *set)
+{
+    free(set->entries);
+    arena_release(&set->values);
+    *set = (struct version_set){0};
+}
+
+static void begin_generation(struct history *history)
+{
+    history->rank = 0;
+    history->below = INT64_MAX;
+    history->floor = 0;
+    version_set_clear(&history->backdated);
+    version_set_clear(&history->deleted);
+}
+
+int history_start(struct history *history)
+{
+    history->row_deletes_passed = 0;
+    history->must_advance = false;
+    begin_generation(history);
+    return buf_set(&history->key, history->source->entry.key);
+}
+
+static int catch_up(struct history *history)
+{
+    if (!history->must_advance)
+        return 0;
+    history->must_advance = false;
+    return iterator_next(history->source);
+}
+
+enum {
+    WITHIN_GENERATION = BOUNDARY_COLUMN_DELETE + 1
+};
+
+/* Says whether the source's next unread entry is in this generation, or else what boundary. */
+static int look(struct history *history)
+{
+    const struct row_deletes *row = history->row;
+    const struct entry *entry = &history->source->entry;
+    int rc = catch_up(history);
+
+    if (rc < 0)
+        return rc;
+    if (!iterator_is_at(history->source, buf_slice(&history->key)))
+        return BOUNDARY_END;
+
+    size_t passed = history->row_deletes_passed;
+    if (entry->sequence < (passed < row->count ? row->seen_past[passed] : row->final).sequence)
+        return BOUNDARY_ROW_DELETE;
+    return entry->kind == ENTRY_DELETE ? BOUNDARY_COLUMN_DELETE : WITHIN_GENERATION;
+}
+
+static int note_deleted(struct history *history, const struct entry *entry)
+{
+    history->floor = MAX(history->floor, entry->extra);
+    return version_set_add(&history->deleted, entry, buf_slice(&history->key));
+}
+
+/* Deleted, or written over by a later put at the same version. */
+static bool is_hidden(const struct history *history, int64_t version)
+{
+    return version < history->floor || version >= history->below ||
+           (history->deleted.count && version_set_has(&history->deleted, version)) ||
+           (history->backdated.count && version_set_has(&history->backdated, version));
+}
+
+/* Reads up to a put that no older entry is higher than, and leaves it unread: 1, or else 0. */
+static int find_top(struct history *history)
+{
+    const struct entry *entry = &history->source->entry;
+    int rc;
+
+    while ((rc = look(history)) == WITHIN_GENERATION) {
+        if (entry->kind == ENTRY_DELETE_VERSION)
+            rc = note_deleted(history, entry);
+        else if (is_hidden(history, entry->version))
+            rc = 0;
+        else if (entry->kind == ENTRY_BACKDATED)
+            rc = version_set_add(&history->backdated, entry, buf_slice(&history->key));
+        else
+            return 1;
+        if (rc < 0)
+            break;
+        history->must_advance = true;
+    }
+    return MIN(rc, 0);
+}
+
+int history_next(struct history *history, const struct entry **version)
+{
+    const struct read_rule *rule = history->rule;
+    struct version_set *backdated = &history->backdated;
+
+    if (history->rank >= rule->retention.versions)
+        return 0;
+
+    int rc = find_top(history);
+    if (rc < 0)
+        return rc;
+
+    const struct entry *top = rc ? &history->source->entry : NULL;
+    if (backdated->count &&
+        (!top || backdated->entries[backdated->count - 1].version > top->version))
+        top = &backdated->entries[--backdated->count];
+    else if (top)
+        history->must_advance = true;
+    else
+        return 0;
+
+    history->below = top->version;
+    if (top->version < rule->expired_before && history->rank >= rule->retention.min_versions) {
+        history->rank = INT64_MAX;
+        return 0;
+    }
+    history->rank++;
+    *version = top;
+    return 1;
+}
+
+int history_finish_generation(struct history *history)
+{
+    const struct entry *entry = &history->source->entry;
+    int rc;
+
+    while ((rc = look(history)) == WITHIN_GENERATION) {
+        if (entry->kind == ENTRY_DELETE_VERSION && note_deleted(history, entry) < 0)
+            return -ENOMEM;
+        history->must_advance = true;
+    }
+    return rc;
+}
+
+bool history_cross(struct history *history, enum boundary boundary)
+{
+    if (boundary == BOUNDARY_ROW_DELETE && history->row_deletes_passed < history->row->count)
+        history->row_deletes_passed++;
+    else if (boundary == BOUNDARY_COLUMN_DELETE &&
+             history->source->entry.version >= history->rule->sees_past_from)
+        history->must_advance = true;
+    else
+        return false;
+    begin_generation(history);
+    return true;
+}
+
+int history_skip_column(struct history *history)
+{
+    struct buf *key = &history->key;
+    int rc = catch_up(history);
+
+    if (rc < 0 || !iterator_is_at(history->source, buf_slice(key)))
+        return rc;
+    if (!buf_cstr(key))
+        return buf_status(key);
+    return iterator_skip_to(history->source, slice_of(key->data, key->len + 1));
+}
+
+void history_end(struct history *history)
+{
+    buf_release(&history->key);
+    version_set_release(&history->backdated);
+    version_set_release(&history->deleted);
+}

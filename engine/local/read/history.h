@@ -1,0 +1,100 @@
+/*
+ * From a column's history to its versions. Gets, scans, flushes and compactions all go through
+ * here, which is why no result depends on when the last two ran.
+ *
+ * Deletes of a column or row cut its history into generations. Only the newest is visible, unless
+ * the reader sees past deletes that keep_deleted still keeps. Within a generation the versions are
+ * the highest that the retention allows, less those deleted singly; such a delete also records
+ * which versions were already gone, so none of those moves up into the gap.
+ *
+ * Most puts are higher than all before them, so they can be handed on as they are met, uncopied.
+ * Only backdated ones are set aside until their turn.
+ */
+#pragma once
+
+#include "engine/base/arena.h"
+#include "engine/local/iterator.h"
+#include "engine/schema.h"
+
+struct read_rule {
+    struct retention retention;
+    int64_t expired_before; /* versions below this */
+    int64_t sees_past_from; /* deletes made at this time or later; FOREVER for none */
+};
+
+/* `deleted_from` is FOREVER, or the time from which the reader wants deletes ignored. */
+struct read_rule read_rule_of(const struct retention *retention, int64_t now_ms,
+                              int64_t deleted_from);
+
+/* A row's own deletes, newest first, up to the first that is not seen past. Zeroed is none. */
+struct row_deletes {
+    struct row_delete {
+        uint64_t sequence;
+        int64_t time_ms;
+    } * seen_past, final; /* `final.sequence` is 0 if there is no such delete */
+    size_t count;
+    size_t capacity;
+};
+
+/* Adds those that `source` is at, which are older than any so far. It may stop among them. */
+int row_deletes_gather(struct row_deletes *deletes, const struct read_rule *rule,
+                       struct iterator *source, struct slice row_key);
+
+static inline void row_deletes_clear(struct row_deletes *deletes)
+{
+    deletes->count = 0;
+    deletes->final.sequence = 0;
+}
+
+/* Copies of entries, by ascending version, each version once. Zeroed is empty. */
+struct version_set {
+    struct entry *entries;
+    size_t count;
+    size_t capacity;
+    struct arena values;
+};
+
+/* Does nothing if the version is there already. The copy's key is `key`, which is not copied. */
+int version_set_add(struct version_set *set, const struct entry *entry, struct slice key);
+void version_set_clear(struct version_set *set);
+void version_set_release(struct version_set *set);
+
+/* Set `source`, `rule` and `row`, and zero the rest; it can then read column after column. */
+struct history {
+    struct iterator *source;
+    const struct read_rule *rule;
+    const struct row_deletes *row;
+    struct buf key;
+    size_t row_deletes_passed;
+    bool must_advance; /* the source is at an entry that has been dealt with */
+
+    /* Of the current generation. */
+    int64_t rank;  /* how many versions were handed out */
+    int64_t below; /* the last of them */
+    int64_t floor; /* versions below this are gone */
+    struct version_set backdated;
+    struct version_set deleted; /* its ENTRY_DELETE_VERSIONs */
+};
+
+/* Starts on the column that the source is at. */
+int history_start(struct history *history);
+
+/* The generation's next version, from the highest: 1, or 0 at its end. Good until the next call. */
+int history_next(struct history *history, const struct entry **version);
+
+enum boundary {
+    BOUNDARY_END, /* of the column */
+    BOUNDARY_ROW_DELETE,
+    BOUNDARY_COLUMN_DELETE, /* the source is at it */
+};
+
+/* Reads the rest of the generation, and returns what ends it. */
+int history_finish_generation(struct history *history);
+
+/* Goes on to the generation behind `boundary`, if the rule sees past it. */
+bool history_cross(struct history *history, enum boundary boundary);
+
+/* Leaves the source at the next key. */
+int history_skip_column(struct history *history);
+
+void history_end(struct history *history);

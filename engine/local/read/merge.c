@@ -1,0 +1,155 @@
+#include "engine/local/read/merge.h"
+
+void source_iterator_init(union source_iterator *iterator, const struct source *source,
+                          const struct source_options *options)
+{
+    if (source->file)
+        file_iterator_init(&iterator->file, source->file, options->policy, options->counters);
+    else
+        memstore_iterator_init(&iterator->memstore, source->memstore, options->sequence);
+}
+
+static struct merge *self_of(struct iterator *iterator)
+{
+    return container_of(iterator, struct merge, iterator);
+}
+
+/* Children lie in one array, newest first, so their addresses break ties. */
+static bool precedes(const struct iterator *a, const struct iterator *b)
+{
+    int order = slice_compare(a->entry.key, b->entry.key);
+
+    return order < 0 || (order == 0 && a < b);
+}
+
+static void sift_down(struct merge *merge, size_t at)
+{
+    struct iterator **heap = merge->heap;
+    struct iterator *sinking = heap[at];
+
+    for (size_t child; (child = 2 * at + 1) < merge->heap_count; at = child) {
+        if (child + 1 < merge->heap_count && precedes(heap[child + 1], heap[child]))
+            child++;
+        if (precedes(sinking, heap[child]))
+            break;
+        heap[at] = heap[child];
+    }
+    heap[at] = sinking;
+}
+
+static int show_top(struct merge *merge, int rc)
+{
+    merge->iterator.valid = rc == 0 && merge->heap_count > 0;
+    if (merge->iterator.valid)
+        merge->iterator.entry = merge->heap[0]->entry;
+    return rc;
+}
+
+static int top_moved(struct merge *merge, int rc)
+{
+    if (!merge->heap[0]->valid)
+        merge->heap[0] = merge->heap[--merge->heap_count];
+    if (merge->heap_count > 1)
+        sift_down(merge, 0);
+    return show_top(merge, rc);
+}
+
+static int merge_seek(struct iterator *iterator, struct slice key)
+{
+    struct merge *merge = self_of(iterator);
+    int rc = 0;
+
+    merge->heap_count = 0;
+    for (size_t i = 0; i < merge->count && rc == 0; i++) {
+        struct iterator *child = &merge->children[i].any;
+
+        rc = iterator_seek(child, key);
+        if (child->valid)
+            merge->heap[merge->heap_count++] = child;
+    }
+    for (size_t i = merge->heap_count / 2; i-- > 0;)
+        sift_down(merge, i);
+    return show_top(merge, rc);
+}
+
+static int merge_seek_before(struct iterator *iterator, struct slice key)
+{
+    struct merge *merge = self_of(iterator);
+    int rc = 0;
+
+    merge->heap_count = 0;
+    for (size_t i = 0; i < merge->count && rc == 0; i++) {
+        struct iterator *child = &merge->children[i].any;
+
+        rc = iterator_seek_before(child, key);
+        if (child->valid && (merge->heap_count == 0 || precedes(merge->heap[0], child))) {
+            merge->heap[0] = child;
+            merge->heap_count = 1;
+        }
+    }
+    return show_top(merge, rc);
+}
+
+static int merge_next(struct iterator *iterator)
+{
+    struct merge *merge = self_of(iterator);
+
+    return top_moved(merge, iterator_next(merge->heap[0]));
+}
+
+/* Moves only the children that are behind. */
+static int merge_skip_to(struct iterator *iterator, struct slice key)
+{
+    struct merge *merge = self_of(iterator);
+    int rc = 0;
+
+    while (iterator->valid && slice_compare(iterator->entry.key, key) < 0)
+        rc = top_moved(merge, iterator_skip_to(merge->heap[0], key));
+    return rc;
+}
+
+static void merge_release(struct iterator *iterator)
+{
+    struct merge *merge = self_of(iterator);
+
+    for (size_t i = 0; i < merge->count; i++)
+        iterator_release(&merge->children[i].any);
+    free(merge->children);
+}
+
+int merge_init(struct merge *merge, size_t capacity)
+{
+    static const struct iterator_ops ops = {
+        .seek = merge_seek,
+        .seek_before = merge_seek_before,
+        .next = merge_next,
+        .skip_to = merge_skip_to,
+        .release = merge_release,
+    };
+    union source_iterator *children =
+        mem_alloc(capacity * (sizeof(*children) + sizeof(*merge->heap)));
+
+    *merge = (struct merge){.iterator = {.ops = &ops}, .children = children};
+    if (!children)
+        return -ENOMEM;
+    merge->heap = (struct iterator **)(void *)(children + capacity);
+    return 0;
+}
+
+void merge_add(struct merge *merge, const struct source *source,
+               const struct source_options *options)
+{
+    source_iterator_init(&merge->children[merge->count++], source, options);
+}
+
+int merge_open(struct merge *merge, const struct source *run, size_t count,
+               const struct source_options *options, struct slice key)
+{
+    int rc = merge_init(merge, count);
+
+    if (rc < 0)
+        return rc;
+    for (size_t i = 0; i < count; i++)
+        merge_add(merge, &run[i], options);
+    return merge_seek(&merge->iterator, key);
+}

@@ -1,0 +1,38 @@
+/* Several sources as one iterator. Among equal keys, the source that was added first is newest. */
+#pragma once
+
+#include "engine/local/catalog/shelf.h"
+#include "engine/local/file/file_iterator.h"
+
+/* How sources are read. */
+struct source_options {
+    uint64_t sequence; /* the last entry to show */
+    enum cache_policy policy;
+    struct counters *counters;
+};
+
+union source_iterator {
+    struct iterator any;
+    struct memstore_iterator memstore;
+    struct file_iterator file;
+};
+
+void source_iterator_init(union source_iterator *iterator, const struct source *source,
+                          const struct source_options *options);
+
+struct merge {
+    struct iterator iterator;
+    union source_iterator *children;
+    size_t count;
+    struct iterator **heap; /* the valid children, lowest key first */
+    size_t heap_count;
+};
+
+/* With room for `capacity` sources. Release it as any iterator, even if this fails. */
+int merge_init(struct merge *merge, size_t capacity);
+void merge_add(struct merge *merge, const struct source *source,
+               const struct source_options *options);
+
+/* A merge of a run of sources, positioned at `key`. */
+int merge_open(struct merge *merge, const struct source *run, size_t count,
+               const struct source_options *options, struct slice key);

@@ -1,0 +1,91 @@
+#include "engine/local/read/select.h"
+
+#include "engine/local/file/bloom.h"
+#include "engine/local/key.h"
+
+static bool has_versions_in(const struct source *source, const struct version_range *range)
+{
+    struct contents contents = source_contents(source);
+
+    return contents.max_version >= range->since &&
+           (range->before == 0 || contents.min_version < range->before);
+}
+
+static bool may_share_rows(const struct store_file *file, const struct source *other)
+{
+    if (!other->file)
+        return true;
+
+    /* A row's deletes sort before its columns, so compare by rows rather than keys. */
+    const struct file_summary *a = &file->summary;
+    const struct file_summary *b = &other->file->summary;
+    return slice_compare(key_stem(a->first_key), b->last_key) <= 0 &&
+           slice_compare(key_stem(b->first_key), a->last_key) <= 0;
+}
+
+/* Whether any column of the shelf could have more puts than its family keeps. */
+static bool may_push_out(const struct place *place)
+{
+    const struct retention *retention = &place->family->retention;
+    uint64_t depth = 0;
+
+    for (size_t i = 0; i < place->shelf->count; i++)
+        depth += source_contents(&place->shelf->sources[i]).depth;
+    return depth > (uint64_t)(retention->ttl_ms != FOREVER && retention->min_versions
+                                  ? retention->min_versions
+                                  : retention->versions);
+}
+
+/* A file with no version in range still matters if it could delete or push out one that is. */
+static bool matters_to_versions(const struct place *place, const struct source *source,
+                                const struct version_range *range)
+{
+    const struct shelf *shelf = place->shelf;
+    const struct contents *contents = &source->file->summary.contents;
+
+    if (has_versions_in(source, range))
+        return true;
+    if (!contents->deletes && (contents->max_version < range->since || !may_push_out(place)))
+        return false;
+    for (size_t i = 0; i < shelf->count; i++) {
+        if (has_versions_in(&shelf->sources[i], range) &&
+            may_share_rows(source->file, &shelf->sources[i]))
+            return true;
+    }
+    return false;
+}
+
+static int is_needed(const struct place *place, const struct source *source,
+                     const struct selection *selection)
+{
+    struct counters *counters = selection->options.counters;
+
+    if (!source->file)
+        return source->memstore->entries > 0;
+    if (!store_file_overlaps(source->file, selection->keys) ||
+        !matters_to_versions(place, source, &selection->versions)) {
+        tally(&counters->range_skips, 1);
+        return 0;
+    }
+    if (selection->stem.len == 0)
+        return 1;
+
+    int rc = store_file_may_hold(source->file, bloom_hash(selection->stem), SLICE(""));
+    if (rc == 0)
+        tally(&counters->bloom_skips, 1);
+    return rc;
+}
+
+int select_sources(struct merge *merge, const struct place *place,
+                   const struct selection *selection)
+{
+    const struct shelf *shelf = place->shelf;
+    int rc = merge_init(merge, shelf->count);
+
+    for (size_t i = 0; i < shelf->count && rc >= 0; i++) {
+        rc = is_needed(place, &shelf->sources[i], selection);
+        if (rc > 0)
+            merge_add(merge, &shelf->sources[i], &selection->options);
+    }
+    return MIN(rc, 0);
+}

@@ -1,0 +1,16 @@
+/* Chooses the sources of a shelf that a scan has to read. */
+#pragma once
+
+#include "engine/local/catalog/catalog.h"
+#include "engine/local/read/merge.h"
+
+struct selection {
+    struct key_range keys;
+    struct slice stem; /* of the one row wanted, or empty */
+    struct version_range versions;
+    struct source_options options;
+};
+
+/* Initializes `merge`, which needs releasing even if this fails. It is not positioned yet. */
+int select_sources(struct merge *merge, const struct place *place,
+                   const struct selection *selection);
