@@ -89,9 +89,8 @@ static bool has_valid_version(const struct mutation *mutation)
 
     switch (mutation->kind) {
     case MUTATION_PUT:
-        return is_chosen || is_automatic;
     case MUTATION_APPEND:
-        return is_automatic;
+        return is_chosen || is_automatic;
     case MUTATION_DELETE_VERSION:
         return is_chosen;
     default:

@@ -12,7 +12,7 @@
 
 enum mutation_kind {
     MUTATION_PUT,
-    MUTATION_APPEND, /* the newest value, if any, with `value` added; not at a chosen version */
+    MUTATION_APPEND, /* the newest value, if any, with `value` added; never backdated */
     MUTATION_DELETE_VERSION,
     MUTATION_DELETE_COLUMN,
     MUTATION_DELETE_FAMILY,

@@ -1,0 +1,31 @@
+/* Which of a shelf's files to compact, and when. It looks only at summaries, and does no I/O. */
+#pragma once
+
+#include "engine/local/catalog/catalog.h"
+
+/* Of a shelf's sources. A count of 0 is none. */
+struct run {
+    size_t first;
+    size_t count;
+};
+
+/* Writers wait while a shelf has this many files. */
+static inline size_t blocking_file_count(const struct tuning *tuning)
+{
+    return (size_t)MAX(2 * tuning->compaction_min, 24);
+}
+
+/* HBase's exploring rule, among runs of at least `min_files`. */
+struct run policy_minor(const struct shelf *shelf, size_t min_files, bool is_blocking);
+
+static inline struct run policy_major(const struct shelf *shelf)
+{
+    return (struct run){shelf->memstore_count, shelf_file_count(shelf)};
+}
+
+/* Whether a major compaction at `now_ms` would find nothing to drop or to merge. */
+bool policy_is_tidy(const struct place *place, int64_t now_ms);
+
+/* What is due at `now_ms`. If nothing, `*due_ms` is lowered to when something will be. */
+struct run policy_choose(const struct place *place, const struct tuning *tuning, int64_t now_ms,
+                         int64_t *due_ms);

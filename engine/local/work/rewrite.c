@@ -1,0 +1,255 @@
+#include "engine/local/work/rewrite.h"
+
+#include "engine/base/task.h"
+#include "engine/local/file/file_writer.h"
+#include "engine/local/key.h"
+#include "engine/local/read/history.h"
+#include "engine/local/read/merge.h"
+
+enum {
+    KEYS_PER_CHECK = 4096
+};
+
+struct rewriter {
+    struct merge sources;
+    struct read_rule rule;
+    struct row_deletes row;
+    struct history history;
+    struct file_writer writer;
+    struct buf stem;
+    struct buf scratch;
+    bool takes_oldest; /* so there is nothing beneath for a delete to hide */
+};
+
+static int emit(struct rewriter *self, const struct entry *entry)
+{
+    struct entry copy = *entry;
+    int rc = entry_value(entry, &self->scratch, &copy.value);
+
+    if (copy.kind == ENTRY_APPEND || (copy.kind == ENTRY_BACKDATED && self->takes_oldest))
+        copy.kind = ENTRY_PUT;
+    /* A sequence only places an entry among its row's deletes, and all those to come are later. */
+    if (self->takes_oldest && self->row.count == 0)
+        copy.sequence = 0;
+    return rc < 0 ? rc : file_writer_add(&self->writer, &copy);
+}
+
+static int emit_row_delete(struct rewriter *self, struct row_delete delete)
+{
+    struct entry entry = {
+        .key = buf_slice(&self->scratch),
+        .sequence = delete.sequence,
+        .version = delete.time_ms,
+        .kind = ENTRY_DELETE,
+    };
+
+    return file_writer_add(&self->writer, &entry);
+}
+
+static int rewrite_row_deletes(struct rewriter *self)
+{
+    struct iterator *source = &self->sources.iterator;
+    struct buf *key = &self->scratch;
+    int rc = buf_set(key, source->entry.key);
+
+    if (rc == 0)
+        rc = row_deletes_gather(&self->row, &self->rule, source, buf_slice(key));
+    for (size_t i = 0; i < self->row.count && rc == 0; i++)
+        rc = emit_row_delete(self, self->row.seen_past[i]);
+    if (rc == 0 && self->row.final.sequence && !self->takes_oldest)
+        rc = emit_row_delete(self, self->row.final);
+    if (rc == 0)
+        rc = key_from_stem(key, buf_slice(&self->stem), KEY_COLUMN, SLICE(""));
+    return rc < 0 ? rc : iterator_skip_to(source, buf_slice(key));
+}
+
+/* They go after the generation's versions, so that they apply only to older files. */
+static int emit_version_deletes(struct rewriter *self)
+{
+    const struct version_set *deleted = &self->history.deleted;
+    int rc = 0;
+
+    for (size_t i = deleted->count; i-- > 0 && rc == 0;) {
+        struct entry entry = deleted->entries[i];
+
+        entry.extra = self->history.floor;
+        rc = emit(self, &entry);
+        if (entry.version < entry.extra)
+            break; /* the floor covers the rest */
+    }
+    return rc;
+}
+
+/* Returns the boundary that ended it. */
+static int rewrite_generation(struct rewriter *self)
+{
+    const struct entry *entry;
+    int rc;
+
+    while ((rc = history_next(&self->history, &entry)) > 0) {
+        rc = emit(self, entry);
+        if (rc < 0)
+            break;
+    }
+
+    int boundary = rc < 0 ? rc : history_finish_generation(&self->history);
+    entry = &self->sources.iterator.entry;
+    if (boundary == BOUNDARY_END && !self->takes_oldest)
+        rc = emit_version_deletes(self);
+    else if (boundary == BOUNDARY_COLUMN_DELETE &&
+             (!self->takes_oldest || entry->version >= self->rule.sees_past_from))
+        rc = emit(self, entry);
+    return rc < 0 ? rc : boundary;
+}
+
+static int rewrite_column(struct rewriter *self)
+{
+    int rc = history_start(&self->history);
+
+    if (rc < 0)
+        return rc;
+    do
+        rc = rewrite_generation(self);
+    while (rc >= 0 && history_cross(&self->history, (enum boundary)rc));
+    return rc <= BOUNDARY_END ? rc : history_skip_column(&self->history);
+}
+
+static int rewrite_key(struct rewriter *self)
+{
+    struct slice key = self->sources.iterator.entry.key;
+
+    if (self->stem.len == 0 || !key_has_stem(key, buf_slice(&self->stem))) {
+        row_deletes_clear(&self->row);
+        if (buf_set(&self->stem, key_stem(key)) < 0)
+            return -ENOMEM;
+        if (self->stem.len == 0)
+            return fail(EIO, "a store file has a malformed key; run rowfs check");
+    }
+    return key_is_row(key, buf_slice(&self->stem)) ? rewrite_row_deletes(self)
+                                                   : rewrite_column(self);
+}
+
+static bool is_pointless(struct local *local, const struct rewrite *rewrite)
+{
+    const struct place *place = &rewrite->place;
+    bool is_flush = rewrite->first < place->shelf->memstore_count;
+    struct table *table;
+
+    if ((!is_flush && local->scheduler.is_stopping) ||
+        local_table(local, place->table->schema->id, &table) < 0)
+        return true;
+
+    bool is_gone = table_region_index(table, place->region->life) < 0 ||
+                   table_family_index(table, place->family->id) < 0;
+    table_unref(table);
+    return is_gone;
+}
+
+static int rewrite_keys(struct local *local, struct rewrite *rewrite, struct rewriter *self)
+{
+    const struct iterator *source = &self->sources.iterator;
+    struct slice stop = rewrite->place.region->life->keys.stop;
+    int rc = 0;
+
+    for (uint64_t keys = 1; rc == 0 && source->valid; keys++) {
+        if (stop.len && slice_compare(source->entry.key, stop) >= 0)
+            break;
+        rc = rewrite_key(self);
+        if (rc == 0 && keys % KEYS_PER_CHECK == 0) {
+            rewrite->was_abandoned = is_pointless(local, rewrite);
+            if (rewrite->was_abandoned)
+                return 0;
+            rc = task_check();
+        }
+    }
+    return rc < 0 ? rc : file_writer_finish(&self->writer, &rewrite->output);
+}
+
+int rewrite_run(struct local *local, struct rewrite *rewrite)
+{
+    const struct place *place = &rewrite->place;
+    struct source_options options = {.sequence = UINT64_MAX, .policy = CACHE_BYPASS};
+    int64_t now_ms = table_clock(place->table, local_clock(local));
+    struct rewriter self = {
+        .rule = read_rule_of(&place->family->retention, now_ms, 0),
+        .history = {&self.sources.iterator, &self.rule, &self.row},
+        .takes_oldest = rewrite->first + rewrite->count == place->shelf->count,
+    };
+
+    file_writer_init(&self.writer, &local->pool, place->family, now_ms);
+    int rc = merge_open(&self.sources, place->shelf->sources + rewrite->first, rewrite->count,
+                        &options, place->region->life->keys.start);
+    if (rc == 0)
+        rc = rewrite_keys(local, rewrite, &self);
+    if (rc == 0 && rewrite->output && place->family->in_memory)
+        rc = store_file_set_resident(rewrite->output, true);
+
+    iterator_release(&self.sources.iterator);
+    history_end(&self.history);
+    file_writer_release(&self.writer);
+    free(self.row.seen_past);
+    buf_release(&self.stem);
+    buf_release(&self.scratch);
+    return rc;
+}
+
+struct rewrite_list {
+    struct rewrite *items;
+    size_t count;
+};
+
+static int replace_runs(struct local *local, struct catalog *draft, void *arg)
+{
+    const struct rewrite_list *list = arg;
+    bool changed = false;
+
+    (void)local;
+    for (size_t i = 0; i < list->count; i++) {
+        struct rewrite *rewrite = &list->items[i];
+        struct shelf *shelf = NULL;
+        int rc = rewrite->was_abandoned ? 0 : catalog_edit_shelf(draft, &rewrite->place, &shelf);
+
+        if (rc < 0)
+            return rc;
+        rewrite->was_abandoned =
+            !shelf || !shelf_replace(shelf, rewrite->place.shelf->sources + rewrite->first,
+                                     rewrite->count, rewrite->output);
+        changed |= !rewrite->was_abandoned;
+    }
+    return changed ? 0 : 1;
+}
+
+static void count_rewrite(const struct rewrite *rewrite)
+{
+    const struct shelf *shelf = rewrite->place.shelf;
+    struct counters *counters = &rewrite->place.table->life->counters;
+    uint64_t bytes = rewrite->output ? rewrite->output->bytes : 0;
+
+    if (rewrite->first < shelf->memstore_count) {
+        tally(&counters->flushes, 1);
+        tally(&counters->flush_bytes, bytes);
+    } else {
+        tally(&counters->compactions, 1);
+        tally(&counters->major_compactions, rewrite->count == shelf_file_count(shelf));
+        tally(&counters->compaction_bytes, bytes);
+    }
+}
+
+int rewrite_commit(struct local *local, struct rewrite *rewrites, size_t count)
+{
+    int rc = disk_sync_directory(&local->disk, SYNC_STORE_FILE_NAME);
+
+    if (rc == 0)
+        rc = local_commit(local, replace_runs, &(struct rewrite_list){rewrites, count});
+    for (size_t i = 0; i < count && rc == 0; i++) {
+        if (!rewrites[i].was_abandoned)
+            count_rewrite(&rewrites[i]);
+    }
+    return rc;
+}
+
+void rewrite_release(struct rewrite *rewrite)
+{
+    store_file_unref(rewrite->output);
+    rewrite->output = NULL;
+}

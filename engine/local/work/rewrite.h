@@ -1,0 +1,24 @@
+/*
+ * Flush and compaction are one operation: a run of a shelf's sources is rewritten as one file,
+ * without what no reader could ever see again. Nothing is locked meanwhile. If the shelf has gone
+ * by the end, the file is thrown away.
+ */
+#pragma once
+
+#include "engine/local/state.h"
+
+struct rewrite {
+    struct place place; /* the caller holds its table */
+    size_t first;       /* of the shelf's sources */
+    size_t count;
+
+    struct store_file *output; /* NULL if nothing was left */
+    bool was_abandoned;        /* the shelf is gone, or the store is closing */
+};
+
+int rewrite_run(struct local *local, struct rewrite *rewrite);
+
+/* Puts each output in the place of its run, in one edit. */
+int rewrite_commit(struct local *local, struct rewrite *rewrites, size_t count);
+
+void rewrite_release(struct rewrite *rewrite);

@@ -1,0 +1,15 @@
+/*
+ * A split moves no data and stops no writer. Both daughters take over the parent's memstores and
+ * files, each reading only its own rows there, until flushes and compactions give them their own.
+ */
+#pragma once
+
+#include "engine/local/state.h"
+
+bool split_is_due(const struct region *region, const struct tuning *tuning);
+
+/* Near the middle of its files; one with a single row stays whole. Needs its CLAIM_COMPACT. */
+int split_in_middle(struct local *local, const struct table *table, size_t region_at);
+
+/* At `row`, or with none, every region in its middle. */
+int split_table(struct local *local, uint64_t table, struct slice row);
