@@ -1,0 +1,166 @@
+/* A scan of a salted table: one for each bucket, merged by row. No row is in two buckets. */
+#include "engine/layers/salt.h"
+
+struct bucket {
+    struct scan scan;
+    struct cursor *cursor;
+    struct cell cell; /* its next, without the salt */
+};
+
+struct salt_cursor {
+    struct cursor cursor;
+    struct store *inner;
+    const struct moment *moment; /* its own, if the caller gave none */
+    struct arena arena;          /* the buckets and their bounds */
+    struct bucket *buckets;
+    size_t count;
+    struct bucket **heap; /* those with a cell, the next row first */
+    size_t heap_count;
+    bool reverse;
+    bool has_started;
+};
+
+static struct salt_cursor *self_of(struct cursor *cursor)
+{
+    return container_of(cursor, struct salt_cursor, cursor);
+}
+
+static bool precedes(const struct salt_cursor *self, const struct bucket *a, const struct bucket *b)
+{
+    return (slice_compare(a->cell.row, b->cell.row) > 0) == self->reverse;
+}
+
+static void sift_down(struct salt_cursor *self, size_t at)
+{
+    struct bucket **heap = self->heap;
+    struct bucket *sinking = heap[at];
+
+    for (size_t child; (child = 2 * at + 1) < self->heap_count; at = child) {
+        if (child + 1 < self->heap_count && precedes(self, heap[child + 1], heap[child]))
+            child++;
+        if (precedes(self, sinking, heap[child]))
+            break;
+        heap[at] = heap[child];
+    }
+    heap[at] = sinking;
+}
+
+static int advance(struct bucket *bucket)
+{
+    int rc = cursor_next(bucket->cursor, &bucket->cell);
+
+    if (rc > 0)
+        bucket->cell.row = slice_tail(bucket->cell.row, 1);
+    return rc;
+}
+
+static int start(struct salt_cursor *self)
+{
+    for (size_t i = 0; i < self->count; i++) {
+        int rc = advance(&self->buckets[i]);
+
+        if (rc < 0)
+            return rc;
+        if (rc > 0)
+            self->heap[self->heap_count++] = &self->buckets[i];
+    }
+    for (size_t i = self->heap_count / 2; i-- > 0;)
+        sift_down(self, i);
+    self->has_started = true;
+    return 0;
+}
+
+static int advance_top(struct salt_cursor *self)
+{
+    int rc = self->heap_count ? advance(self->heap[0]) : 1;
+
+    if (rc == 0)
+        self->heap[0] = self->heap[--self->heap_count];
+    if (rc >= 0 && self->heap_count)
+        sift_down(self, 0);
+    return rc;
+}
+
+static int salt_next(struct cursor *cursor, struct cell *cell)
+{
+    struct salt_cursor *self = self_of(cursor);
+    int rc = self->has_started ? advance_top(self) : start(self);
+
+    if (rc < 0 || self->heap_count == 0)
+        return MIN(rc, 0);
+    *cell = self->heap[0]->cell;
+    return 1;
+}
+
+static void salt_skip_row(struct cursor *cursor)
+{
+    struct salt_cursor *self = self_of(cursor);
+
+    if (self->heap_count)
+        cursor_skip_row(self->heap[0]->cursor);
+}
+
+static void salt_close(struct cursor *cursor)
+{
+    struct salt_cursor *self = self_of(cursor);
+
+    for (size_t i = 0; i < self->count; i++)
+        cursor_close(self->buckets[i].cursor);
+    store_moment_end(self->inner, self->moment);
+    arena_release(&self->arena);
+    free(self);
+}
+
+static int open_bucket(struct salt_cursor *self, const struct scan *scan, int number)
+{
+    struct bucket *bucket = &self->buckets[self->count];
+    struct key_range *rows = &bucket->scan.rows;
+
+    *bucket = (struct bucket){*scan};
+    int rc = salt_prefix(&self->arena, number, &rows->start);
+    if (rc == 0 && !scan->one_row && (rows->stop.len || number < UINT8_MAX))
+        rc = salt_prefix(&self->arena, number + (rows->stop.len == 0), &rows->stop);
+    if (rc < 0 || (!scan->one_row && key_range_is_empty(key_range_intersect(*rows, scan->region))))
+        return rc;
+
+    rc = store_scan(self->inner, &bucket->scan, &bucket->cursor);
+    self->count += rc == 0;
+    return rc;
+}
+
+static int open_buckets(struct salt_cursor *self, struct scan scan, int64_t buckets)
+{
+    size_t count = scan.one_row ? 1 : (size_t)buckets;
+
+    self->buckets = arena_alloc(&self->arena, count * sizeof(*self->buckets));
+    self->heap = arena_alloc(&self->arena, count * sizeof(*self->heap));
+    if (!self->buckets || !self->heap)
+        return -ENOMEM;
+    if (scan.one_row)
+        return open_bucket(self, &scan, salt_bucket(scan.rows.start, buckets));
+
+    /* The buckets must agree on the time. */
+    int rc = scan.moment ? 0 : store_moment_begin(self->inner, &self->moment);
+    if (self->moment)
+        scan.moment = self->moment;
+    for (int i = 0; i < buckets && rc == 0; i++)
+        rc = open_bucket(self, &scan, i);
+    return rc;
+}
+
+int salt_scan(struct store *inner, const struct scan *scan, int64_t buckets, struct cursor **cursor)
+{
+    static const struct cursor_ops ops = {salt_next, salt_skip_row, salt_close};
+    struct salt_cursor *self = mem_alloc(sizeof(*self));
+
+    if (!self)
+        return -ENOMEM;
+    *self = (struct salt_cursor){.cursor = {&ops}, .inner = inner, .reverse = scan->reverse};
+
+    int rc = open_buckets(self, *scan, buckets);
+    if (rc < 0)
+        salt_close(&self->cursor);
+    else
+        *cursor = &self->cursor;
+    return rc;
+}
