@@ -10,12 +10,14 @@ engine_sources = files(
   'base/units.c',
   'batch.c',
   'knob.c',
+  'open.c',
   'schema.c',
   'schema_text.c',
   'settings.c',
   'splits.c',
   'store.c',
 )
+subdir('local')
 subdir('hbase')
 engine_libraries = [dependency('threads'), dependency('libxxhash'), dependency('snappy')]
 subdir('query')

@@ -14,3 +14,6 @@ struct store_options {
  * ENOTEMPTY: the directory holds something else. This starts threads, so fork first.
  */
 int store_open(const struct store_options *options, struct store **store);
+
+/* Stacks the layers on a back end that is already open. On failure it closes that. */
+int store_add_layers(struct store **store);

@@ -4,5 +4,7 @@ engine_sources += files(
   'feed/record.c',
   'gate.c',
   'layer.c',
+  'salt.c',
+  'salt_scan.c',
   'table_lock.c',
 )

@@ -1,0 +1,78 @@
+#include "engine/local/admin/admin.h"
+
+#include "engine/base/task.h"
+#include "engine/local/work/compact.h"
+#include "engine/local/work/flush.h"
+#include "engine/local/work/split.h"
+
+static struct run choose_minor(const struct place *place, int64_t now_ms, const void *arg)
+{
+    (void)now_ms, (void)arg;
+    return policy_minor(place->shelf, 2, true);
+}
+
+/* Even a single file is rewritten, which is how a new compression or block size reaches it. */
+static struct run choose_major(const struct place *place, int64_t now_ms, const void *arg)
+{
+    (void)now_ms, (void)arg;
+    return policy_major(place->shelf);
+}
+
+static int major_compact(struct local *local, uint64_t table)
+{
+    int rc = flush_table(local, table);
+
+    return rc < 0 ? rc : compact_table(local, table, choose_major, NULL);
+}
+
+static int run_in_session(struct admin_session *session, enum admin_verb verb,
+                          struct slice argument)
+{
+    switch (verb) {
+    case ADMIN_MERGE:
+        return admin_merge(session, argument);
+    case ADMIN_TRUNCATE:
+        return admin_truncate(session);
+    case ADMIN_SNAPSHOT:
+        return admin_snapshot(session, argument);
+    case ADMIN_RESTORE:
+        return admin_restore(session, argument);
+    case ADMIN_DROP_SNAPSHOT:
+        return admin_drop_snapshot(session, argument);
+    default:
+        return admin_drop(session, verb == ADMIN_DROP_IF_EMPTY);
+    }
+}
+
+int local_admin(struct store *store, uint64_t table, enum admin_verb verb, struct slice argument)
+{
+    struct local *local = local_of(store);
+    struct admin_session session;
+    struct table *current;
+    int rc = local_table(local, table, &current);
+
+    if (rc < 0)
+        return rc;
+
+    bool is_snapshot = current->schema->is_snapshot;
+    table_unref(current);
+    if (is_snapshot)
+        return fail(EROFS, "a snapshot cannot be changed");
+    if (argument.len > KEY_MAX)
+        return fail(ENAMETOOLONG, "a row key holds at most %d bytes", KEY_MAX);
+
+    task_will_block();
+    switch (verb) {
+    case ADMIN_FLUSH:
+        return flush_table(local, table);
+    case ADMIN_COMPACT:
+        return compact_table(local, table, choose_minor, NULL);
+    case ADMIN_MAJOR_COMPACT:
+        return major_compact(local, table);
+    case ADMIN_SPLIT:
+        return split_table(local, table, argument);
+    default:
+        rc = admin_begin(&session, local, table);
+        return rc < 0 ? rc : admin_end(&session, run_in_session(&session, verb, argument));
+    }
+}

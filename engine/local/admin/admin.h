@@ -1,0 +1,20 @@
+/* The operations of engine/store.h that change what tables there are and how they are laid out. */
+#pragma once
+
+#include "engine/local/admin/session.h"
+
+int local_create(struct store *store, const struct schema *draft, uint64_t *table);
+int local_alter(struct store *store, uint64_t table, schema_edit *edit, void *arg);
+int local_admin(struct store *store, uint64_t table, enum admin_verb verb, struct slice argument);
+int local_load(struct store *store, const struct schema *draft, struct loader **loader);
+
+/* The verbs that need a session. */
+int admin_truncate(struct admin_session *session);
+int admin_drop(struct admin_session *session, bool only_if_empty);
+int admin_merge(struct admin_session *session, struct slice row);
+int admin_snapshot(struct admin_session *session, struct slice name);
+int admin_restore(struct admin_session *session, struct slice name);
+int admin_drop_snapshot(struct admin_session *session, struct slice name);
+
+/* A private copy of a caller's draft, as the schema of a table that is new now. */
+struct schema *schema_for_new_table(struct local *local, const struct schema *draft);

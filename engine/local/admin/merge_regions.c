@@ -1,0 +1,130 @@
+/*
+ * Merging two regions. Once neither has a memstore in use or a file shared with another region,
+ * their rows are disjoint, so the merged shelf can simply list the files of both.
+ */
+#include "engine/local/admin/admin.h"
+
+#include "engine/local/key.h"
+#include "engine/local/work/compact.h"
+
+struct merger {
+    uint64_t table;
+    struct slice row;
+    struct buf key;
+    bool is_done;
+};
+
+static bool has_shared_file(const struct region *region, const struct shelf *shelf)
+{
+    for (size_t i = shelf->memstore_count; i < shelf->count; i++) {
+        if (region_shares(region, shelf->sources[i].file))
+            return true;
+    }
+    return false;
+}
+
+static bool is_ready(const struct region *region)
+{
+    for (size_t i = 0; i < region->shelf_count; i++) {
+        if (shelf_has_unflushed(&region->shelves[i]) ||
+            has_shared_file(region, &region->shelves[i]))
+            return false;
+    }
+    return true;
+}
+
+static struct run choose_shared(const struct place *place, int64_t now_ms, const void *arg)
+{
+    const struct merger *merger = arg;
+    struct key_range rows = place->region->life->rows;
+    bool is_party = slice_equal(rows.start, merger->row) || slice_equal(rows.stop, merger->row);
+
+    (void)now_ms;
+    return is_party && has_shared_file(place->region, place->shelf) ? policy_major(place->shelf)
+                                                                    : (struct run){0};
+}
+
+static int add_files(struct shelf *merged, const struct shelf *shelf)
+{
+    int rc = 0;
+
+    merged->flushed_sequence = MAX(merged->flushed_sequence, shelf->flushed_sequence);
+    for (size_t i = shelf->memstore_count; i < shelf->count && rc == 0; i++)
+        rc = shelf_add(merged, shelf->sources[i]);
+    return rc;
+}
+
+/* Sets `*at` to the higher of the two regions. */
+static int find_boundary(const struct table *table, const struct merger *merger, size_t *at)
+{
+    *at = table_find_region(table, buf_slice(&merger->key));
+    if (*at > 0 && slice_equal(table->regions[*at]->life->rows.start, merger->row))
+        return 0;
+    return fail(EINVAL, "no two regions of %s meet at that key; merge takes a start from .regions",
+                table->schema->name);
+}
+
+static int replace_with_merged(struct local *local, struct catalog *draft, void *arg)
+{
+    struct merger *merger = arg;
+    struct table *table;
+    size_t at = 0;
+    int rc = catalog_edit_table(draft, merger->table, &table);
+
+    (void)local;
+    if (rc == 0)
+        rc = find_boundary(table, merger, &at);
+    if (rc != 0)
+        return rc;
+
+    const struct region *low = table->regions[at - 1];
+    const struct region *high = table->regions[at];
+    if (!is_ready(low) || !is_ready(high))
+        return 1;
+
+    struct key_range rows = {low->life->rows.start, high->life->rows.stop};
+    struct region *merged = region_new(rows, low->shelf_count);
+    rc = table_insert_region(table, at + 1, merged);
+    for (size_t i = 0; i < low->shelf_count && rc == 0; i++) {
+        rc = add_files(&merged->shelves[i], &low->shelves[i]);
+        if (rc == 0)
+            rc = add_files(&merged->shelves[i], &high->shelves[i]);
+    }
+    if (rc < 0)
+        return rc;
+
+    merged->life->reads = low->life->reads + high->life->reads;
+    merged->life->writes = low->life->writes + high->life->writes;
+    table_remove_region(table, at);
+    table_remove_region(table, at - 1);
+    merger->is_done = true;
+    return 0;
+}
+
+int admin_merge(struct admin_session *session, struct slice row)
+{
+    struct local *local = session->local;
+    struct merger merger = {session->schema->id, row};
+    struct table *table = NULL;
+    size_t at;
+    int rc = key_for_row(&merger.key, row, KEY_ROW);
+
+    if (rc == 0)
+        rc = local_table(local, merger.table, &table);
+    if (rc == 0)
+        rc = find_boundary(table, &merger, &at);
+    table_unref(table);
+
+    /* It goes round again only if one of the two splits at this very time. */
+    while (rc == 0 && !merger.is_done) {
+        rc = compact_table(local, merger.table, choose_shared, &merger);
+        if (rc == 0)
+            rc = admin_settle(session);
+        if (rc == 0)
+            rc = local_commit(local, replace_with_merged, &merger);
+    }
+    if (rc == 0)
+        tally(&session->anchor->life->counters.merges, 1);
+    buf_release(&merger.key);
+    return rc;
+}

@@ -1,0 +1,28 @@
+/* One administrative change to a table, during which no other is made to it. */
+#pragma once
+
+#include "engine/local/state.h"
+
+struct admin_session {
+    struct local *local;
+    const struct schema *schema; /* as it was at the start; only this session can change it */
+    struct table *anchor;        /* has no regions: it holds the table's life and nothing else */
+    bool is_quiet;
+};
+
+int admin_begin(struct admin_session *session, struct local *local, uint64_t table);
+
+/* Makes the table's writers wait until the session ends. */
+void admin_quieten(struct admin_session *session);
+
+/* Leaves it quiet with everything in store files. Most is flushed before writers are stopped. */
+int admin_settle(struct admin_session *session);
+
+/* Returns `rc`. */
+int admin_end(struct admin_session *session, int rc);
+
+/* Checks the draft, and gives it and its families ids where they have none. */
+int admit_schema(struct catalog *draft, struct schema *schema);
+
+/* A copy whose families have no ids, so that no entry in the log belongs to them. */
+struct schema *schema_with_new_families(const struct schema *schema);

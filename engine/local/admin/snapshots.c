@@ -1,0 +1,163 @@
+/*
+ * A snapshot is a read-only table that belongs to another and lists the same store files. They are
+ * immutable and counted, so nothing is copied, and they last as long as either table needs them.
+ */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "engine/local/admin/admin.h"
+
+struct request {
+    uint64_t table;
+    struct slice name;
+};
+
+/* Puts in a table with this schema, and the regions and files of `model`, which is settled. */
+static int put_likeness(struct catalog *draft, const struct table *model, struct schema *schema,
+                        struct table_life *life)
+{
+    int rc = admit_schema(draft, schema);
+
+    if (rc < 0)
+        return rc;
+
+    struct table *table = table_new(schema, life);
+    if (!table)
+        return -ENOMEM;
+    for (size_t i = 0; i < model->region_count && rc == 0; i++) {
+        const struct region *region = model->regions[i];
+
+        rc = table_insert_region(table, i, region_new(region->life->rows, region->shelf_count));
+        for (size_t j = 0; j < region->shelf_count && rc == 0; j++) {
+            const struct shelf *shelf = &region->shelves[j];
+
+            for (size_t k = shelf->memstore_count; k < shelf->count && rc == 0; k++)
+                rc = shelf_add(&table->regions[i]->shelves[j], shelf->sources[k]);
+        }
+    }
+    if (rc == 0)
+        return catalog_put(draft, table);
+    table_unref(table);
+    return rc;
+}
+
+static int check_name(struct slice name)
+{
+    if (table_name_check(name) == 0)
+        return 0;
+    return fail(EINVAL,
+                "'%.*s' cannot name a snapshot: use up to 255 ASCII letters, digits and _, after "
+                "the first also . and -",
+                SLICE_ARG(name));
+}
+
+static int add_snapshot(struct local *local, struct catalog *draft, void *arg)
+{
+    const struct request *request = arg;
+    const struct table *table = catalog_find(draft, request->table);
+
+    if (!table)
+        return fail_table_gone();
+
+    struct schema *schema = schema_for_new_table(local, table->schema);
+    if (!schema)
+        return -ENOMEM;
+    schema->parent = request->table;
+    schema->is_snapshot = true;
+    schema->created_ms = local_clock(local);
+
+    int rc = schema_set_name(schema, request->name);
+    if (rc == 0)
+        rc = put_likeness(draft, table, schema, NULL);
+    schema_unref(schema);
+    return rc;
+}
+
+int admin_snapshot(struct admin_session *session, struct slice name)
+{
+    int rc = check_name(name);
+
+    if (rc == 0)
+        rc = admin_settle(session);
+    if (rc < 0)
+        return rc;
+    return local_commit(session->local, add_snapshot, &(struct request){session->schema->id, name});
+}
+
+static int find_snapshot(const struct catalog *catalog, const struct request *request,
+                         const struct table **snapshot)
+{
+    *snapshot = catalog_find_name(catalog, request->table, request->name);
+    if (*snapshot && (*snapshot)->schema->is_snapshot)
+        return 0;
+    return fail(EINVAL, "there is no snapshot '%.*s'; ls .snapshots lists them",
+                SLICE_ARG(request->name));
+}
+
+static int keep_what_is_replaced(struct local *local, struct catalog *draft, uint64_t table)
+{
+    int64_t stamp = local_clock(local);
+    char name[64];
+
+    do
+        snprintf(name, sizeof(name), "before-restore-%" PRId64, stamp++);
+    while (catalog_find_name(draft, table, slice_str(name)));
+    return add_snapshot(local, draft, &(struct request){table, slice_str(name)});
+}
+
+static int restore(struct local *local, struct catalog *draft, void *arg)
+{
+    const struct request *request = arg;
+    const struct table *snapshot;
+    int rc = find_snapshot(draft, request, &snapshot);
+
+    if (rc == 0)
+        rc = keep_what_is_replaced(local, draft, request->table);
+    if (rc < 0)
+        return rc;
+
+    /* The snapshot's families and settings, under the table's own identity and permissions. */
+    const struct table *table = catalog_find(draft, request->table);
+    const struct schema *own = table->schema;
+    struct schema *schema = schema_with_new_families(snapshot->schema);
+    if (!schema)
+        return -ENOMEM;
+    memcpy(schema->name, own->name, sizeof(own->name));
+    schema->id = own->id;
+    schema->parent = own->parent;
+    schema->is_snapshot = false;
+    schema->created_ms = own->created_ms;
+    schema->mode = own->mode;
+    schema->uid = own->uid;
+    schema->gid = own->gid;
+
+    rc = put_likeness(draft, snapshot, schema, table->life);
+    schema_unref(schema);
+    return rc;
+}
+
+int admin_restore(struct admin_session *session, struct slice name)
+{
+    struct request request = {session->schema->id, name};
+    int rc = admin_settle(session);
+
+    return rc < 0 ? rc : local_commit(session->local, restore, &request);
+}
+
+static int remove_snapshot(struct local *local, struct catalog *draft, void *request)
+{
+    const struct table *snapshot;
+    int rc = find_snapshot(draft, request, &snapshot);
+
+    (void)local;
+    if (rc == 0)
+        catalog_remove(draft, snapshot->schema->id);
+    return rc;
+}
+
+int admin_drop_snapshot(struct admin_session *session, struct slice name)
+{
+    struct request request = {session->schema->id, name};
+
+    return local_commit(session->local, remove_snapshot, &request);
+}

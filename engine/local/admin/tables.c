@@ -1,0 +1,112 @@
+/* Creating, emptying and dropping tables. */
+#include "engine/local/admin/admin.h"
+
+#include "engine/local/read/cursor.h"
+
+struct schema *schema_for_new_table(struct local *local, const struct schema *draft)
+{
+    struct schema *schema = schema_with_new_families(draft);
+
+    if (schema) {
+        schema->id = 0;
+        schema->is_snapshot = false;
+        schema->created_ms = disk_now_ms(&local->disk);
+    }
+    return schema;
+}
+
+/* Puts in an empty table. One that it replaces passes on its life. */
+static int put_empty_table(struct local *local, struct catalog *draft, void *arg)
+{
+    struct schema *schema = arg;
+    const struct table *old = catalog_find(draft, schema->id);
+    int rc = admit_schema(draft, schema);
+
+    (void)local;
+    if (rc < 0)
+        return rc;
+
+    struct table *table = table_new(schema, old ? old->life : NULL);
+    rc = table ? catalog_put(draft, table) : -ENOMEM;
+    return rc < 0 ? rc : table_presplit(table);
+}
+
+int local_create(struct store *store, const struct schema *draft, uint64_t *table)
+{
+    struct schema *schema = schema_for_new_table(local_of(store), draft);
+    int rc = schema ? local_commit(local_of(store), put_empty_table, schema) : -ENOMEM;
+
+    if (rc == 0)
+        *table = schema->id;
+    schema_unref(schema);
+    return rc;
+}
+
+int admin_truncate(struct admin_session *session)
+{
+    struct schema *schema = schema_with_new_families(session->schema);
+    int rc = schema ? local_commit(session->local, put_empty_table, schema) : -ENOMEM;
+
+    schema_unref(schema);
+    return rc;
+}
+
+/* 1 if it has a cell, or with `sees_deleted` one that keep_deleted still keeps. */
+static int has_cell(struct local *local, const struct local_moment *now, uint64_t table,
+                    bool sees_deleted)
+{
+    struct scan scan = {.table = table, .versions.sees_deleted = sees_deleted, .sizes_only = true};
+    struct cursor *cursor;
+    struct cell cell;
+    int rc = catalog_scan(now->catalog, &now->moment, &scan, &local->scheduler, &cursor);
+
+    if (rc < 0)
+        return rc;
+    rc = cursor_next(cursor, &cell);
+    cursor_close(cursor);
+    return rc;
+}
+
+static int check_empty(struct admin_session *session)
+{
+    const struct schema *schema = session->schema;
+    const char *content = "rows";
+    struct local_moment now;
+
+    local_pin(session->local, &now);
+    int rc = has_cell(session->local, &now, schema->id, false);
+    if (rc == 0) {
+        content = "deleted cells that keep_deleted still keeps";
+        rc = has_cell(session->local, &now, schema->id, true);
+    }
+    for (size_t i = 0; i < now.catalog->table_count && rc == 0; i++) {
+        const struct schema *other = now.catalog->tables[i]->schema;
+
+        content = "snapshots";
+        rc = other->parent == schema->id && other->is_snapshot;
+    }
+    catalog_unref(now.catalog);
+    if (rc <= 0)
+        return rc;
+    return fail(ENOTEMPTY, "the table %s has %s; rowfs drop removes it with all it holds",
+                schema->name, content);
+}
+
+static int remove_table(struct local *local, struct catalog *draft, void *id)
+{
+    (void)local;
+    catalog_remove(draft, *(uint64_t *)id);
+    return 0;
+}
+
+int admin_drop(struct admin_session *session, bool only_if_empty)
+{
+    uint64_t id = session->schema->id;
+    int rc = 0;
+
+    if (only_if_empty) {
+        admin_quieten(session);
+        rc = check_empty(session);
+    }
+    return rc < 0 ? rc : local_commit(session->local, remove_table, &id);
+}

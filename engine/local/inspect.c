@@ -1,0 +1,116 @@
+#include "engine/local/inspect.h"
+
+/* A shared file's figures are divided as its bytes are. */
+static uint64_t share_of(const struct source *source, uint64_t amount)
+{
+    return (uint64_t)((double)amount * (double)source->bytes / (double)source->file->bytes + 0.5);
+}
+
+static void add_usage(struct family_usage *usage, const struct shelf *shelf)
+{
+    usage->memstore_bytes += shelf_memory(shelf);
+    for (size_t i = shelf->memstore_count; i < shelf->count; i++) {
+        const struct source *source = &shelf->sources[i];
+        const struct file_summary *summary = &source->file->summary;
+
+        usage->files++;
+        usage->files_without_bloom += summary->bloom == BLOOM_NONE;
+        usage->bytes += source->bytes;
+        usage->entries += share_of(source, summary->contents.entries);
+        usage->columns += share_of(source, summary->columns);
+        usage->row_key_bytes += share_of(source, summary->row_key_bytes);
+        usage->value_bytes += share_of(source, summary->value_bytes);
+        usage->widest_row_bytes = MAX(usage->widest_row_bytes, summary->widest_row_bytes);
+    }
+}
+
+static int describe_region(const struct region *region, struct arena *arena,
+                           struct region_info *info)
+{
+    *info = (struct region_info){
+        .rows = region->life->rows,
+        .reads = region->life->reads,
+        .writes = region->life->writes,
+        .families = arena_alloc(arena, region->shelf_count * sizeof(*info->families)),
+    };
+    if (!info->families || arena_keep(arena, &info->rows.start) < 0 ||
+        arena_keep(arena, &info->rows.stop) < 0)
+        return -ENOMEM;
+
+    for (size_t i = 0; i < region->shelf_count; i++) {
+        info->families[i] = (struct family_usage){0};
+        add_usage(&info->families[i], &region->shelves[i]);
+        add_usage(&info->total, &region->shelves[i]);
+    }
+    return 0;
+}
+
+int local_regions(struct store *store, uint64_t table, struct region_list *list)
+{
+    struct table *current;
+    int rc = local_table(local_of(store), table, &current);
+
+    if (rc < 0)
+        return rc;
+    list->schema = schema_ref(current->schema);
+    list->items = arena_alloc(&list->arena, current->region_count * sizeof(*list->items));
+    rc = list->items ? 0 : -ENOMEM;
+    for (; rc == 0 && list->count < current->region_count; list->count++)
+        rc =
+            describe_region(current->regions[list->count], &list->arena, &list->items[list->count]);
+    table_unref(current);
+    return rc;
+}
+
+static void add_gauges(struct stats *stats, const struct table *table)
+{
+    stats->regions += table->region_count;
+    for (size_t i = 0; i < table->region_count; i++) {
+        const struct region *region = table->regions[i];
+
+        for (size_t j = 0; j < region->shelf_count; j++) {
+            stats->store_files += shelf_file_count(&region->shelves[j]);
+            stats->store_bytes += shelf_file_bytes(&region->shelves[j]);
+            stats->memstore_bytes += shelf_memory(&region->shelves[j]);
+        }
+    }
+}
+
+static void store_totals(struct local *local, struct stats *stats)
+{
+    struct log_status log = log_status(&local->log);
+
+    pthread_mutex_lock(&local->catalog_lock);
+    struct catalog *catalog = catalog_ref(local->catalog);
+    *stats = local->of_dropped_tables;
+    pthread_mutex_unlock(&local->catalog_lock);
+
+    for (size_t i = 0; i < catalog->table_count; i++) {
+        counters_add_to(&catalog->tables[i]->life->counters, stats);
+        if (!catalog->tables[i]->schema->is_snapshot)
+            add_gauges(stats, catalog->tables[i]);
+    }
+    catalog_unref(catalog);
+    stats->log_bytes = local->log_bytes;
+    stats->log_syncs = log.syncs;
+    stats->log_size = log.bytes;
+    stats->cache_bytes = (uint64_t)(local->pool.cache.used + local->pool.cache.pinned);
+}
+
+int local_stats(struct store *store, uint64_t table, struct stats *stats)
+{
+    struct table *current;
+
+    if (table == 0) {
+        store_totals(local_of(store), stats);
+        return 0;
+    }
+
+    int rc = local_table(local_of(store), table, &current);
+    if (rc < 0)
+        return rc;
+    counters_add_to(&current->life->counters, stats);
+    add_gauges(stats, current);
+    table_unref(current);
+    return 0;
+}

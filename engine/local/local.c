@@ -1,0 +1,264 @@
+/* Opens and closes the engine, and presents it as a store. */
+#include "engine/local/local.h"
+
+#include "engine/base/report.h"
+#include "engine/local/admin/admin.h"
+#include "engine/local/inspect.h"
+#include "engine/local/read/cursor.h"
+#include "engine/local/read/lookup.h"
+#include "engine/local/recover.h"
+#include "engine/local/work/log_upkeep.h"
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp((*(const struct schema *const *)a)->name,
+                  (*(const struct schema *const *)b)->name);
+}
+
+static int local_tables(struct store *store, uint64_t parent, struct schema_list *list)
+{
+    struct catalog *catalog = local_catalog(local_of(store));
+    int rc = 0;
+
+    for (size_t i = 0; i < catalog->table_count && rc == 0; i++) {
+        if (catalog->tables[i]->schema->parent == parent)
+            rc = schema_list_add(list, catalog->tables[i]->schema);
+    }
+    catalog_unref(catalog);
+    if (list->count)
+        qsort(list->items, list->count, sizeof(*list->items), compare_names);
+    return rc;
+}
+
+static int local_find(struct store *store, uint64_t parent, struct slice name,
+                      const struct schema **schema)
+{
+    struct catalog *catalog = local_catalog(local_of(store));
+    const struct table *table = catalog_find_name(catalog, parent, name);
+
+    *schema = table ? schema_ref(table->schema) : NULL;
+    catalog_unref(catalog);
+    return *schema ? 0 : fail(ENOENT, "there is no table '%.*s'", SLICE_ARG(name));
+}
+
+static int local_schema(struct store *store, uint64_t id, const struct schema **schema)
+{
+    struct local *local = local_of(store);
+
+    pthread_mutex_lock(&local->catalog_lock);
+    const struct table *table = catalog_find(local->catalog, id);
+    *schema = table ? schema_ref(table->schema) : NULL;
+    pthread_mutex_unlock(&local->catalog_lock);
+    return table ? 0 : fail_table_gone();
+}
+
+static int local_moment_begin(struct store *store, const struct moment **moment)
+{
+    struct local_moment *pinned = mem_alloc(sizeof(*pinned));
+
+    if (!pinned)
+        return -ENOMEM;
+    local_pin(local_of(store), pinned);
+    *moment = &pinned->moment;
+    return 0;
+}
+
+static struct local_moment *local_moment_of(const struct moment *moment)
+{
+    return container_of(moment, struct local_moment, moment);
+}
+
+static void local_moment_end(struct store *store, const struct moment *moment)
+{
+    (void)store;
+    catalog_unref(local_moment_of(moment)->catalog);
+    free(local_moment_of(moment));
+}
+
+static int local_get(struct store *store, const struct get *get, struct cell *cell,
+                     struct buf *value)
+{
+    struct local_moment now;
+
+    if (get->moment)
+        return catalog_get(local_moment_of(get->moment)->catalog, get->moment, get, cell, value);
+
+    local_pin(local_of(store), &now);
+    int rc = catalog_get(now.catalog, &now.moment, get, cell, value);
+    catalog_unref(now.catalog);
+    return rc;
+}
+
+static int local_scan(struct store *store, const struct scan *scan, struct cursor **cursor)
+{
+    struct scheduler *scheduler = &local_of(store)->scheduler;
+    struct local_moment now;
+
+    if (scan->moment)
+        return catalog_scan(local_moment_of(scan->moment)->catalog, scan->moment, scan, scheduler,
+                            cursor);
+
+    local_pin(local_of(store), &now);
+    int rc = catalog_scan(now.catalog, &now.moment, scan, scheduler, cursor);
+    catalog_unref(now.catalog);
+    return rc;
+}
+
+static int local_sync(struct store *store)
+{
+    return log_sync(&local_of(store)->log, UINT64_MAX);
+}
+
+static void local_settings(struct store *store, struct settings *settings)
+{
+    struct local *local = local_of(store);
+
+    pthread_mutex_lock(&local->catalog_lock);
+    *settings = local->catalog->settings;
+    pthread_mutex_unlock(&local->catalog_lock);
+}
+
+static int apply_settings(struct local *local, struct catalog *draft, void *lines)
+{
+    int rc = settings_apply(&draft->stored, *(struct slice *)lines);
+
+    (void)local;
+    return rc < 0 ? rc : settings_apply(&draft->settings, *(struct slice *)lines);
+}
+
+static int local_configure(struct store *store, struct slice lines)
+{
+    return local_commit(local_of(store), apply_settings, &lines);
+}
+
+static int local_space(struct store *store, struct space *space)
+{
+    return disk_space(&local_of(store)->disk, space);
+}
+
+static int64_t local_now_ms(struct store *store)
+{
+    return disk_now_ms(&local_of(store)->disk);
+}
+
+void local_abandon(struct store *store)
+{
+    struct local *local = local_of(store);
+
+    scheduler_stop(&local->scheduler);
+    local->pool.keeps_files = true;
+    catalog_unref(local->catalog);
+    log_release(&local->log);
+    writer_release(&local->writer);
+    if (local->owns_env)
+        local->disk.env->ops->destroy(local->disk.env);
+    free(local->location);
+    free(local);
+}
+
+/* Once the log is synced nothing can be lost. Emptying it only makes the next mount quick. */
+static int write_out(struct local *local)
+{
+    int rc = disk_check(&local->disk);
+
+    if (rc == 0)
+        rc = log_attest(&local->log);
+    if (rc < 0)
+        return rc;
+
+    /* The last manifest says how far the log reaches, and keeps the expiry clock. */
+    if (log_empty(local) < 0)
+        report(LOG_WARNING, "the latest writes stay in the log: %s", error_message());
+    if (local_commit(local, NULL, NULL) < 0)
+        report(LOG_WARNING, "cannot mark the store as closed: %s", error_message());
+    return 0;
+}
+
+static int local_close(struct store *store)
+{
+    struct local *local = local_of(store);
+
+    scheduler_stop(&local->scheduler);
+    int rc = store->traits.read_only ? 0 : write_out(local);
+    local_abandon(store);
+    return rc;
+}
+
+static const struct store_ops local_ops = {
+    .close = local_close,
+    .tables = local_tables,
+    .find = local_find,
+    .schema = local_schema,
+    .create = local_create,
+    .alter = local_alter,
+    .admin = local_admin,
+    .moment_begin = local_moment_begin,
+    .moment_end = local_moment_end,
+    .get = local_get,
+    .scan = local_scan,
+    .write = local_write,
+    .sync = local_sync,
+    .reserve = local_reserve,
+    .load = local_load,
+    .settings = local_settings,
+    .configure = local_configure,
+    .regions = local_regions,
+    .stats = local_stats,
+    .space = local_space,
+    .now_ms = local_now_ms,
+};
+
+static void init(struct local *local, const struct local_options *options)
+{
+    *local = (struct local){
+        .location = mem_strdup(options->location),
+        .owns_env = options->owns_env,
+        .disk = {.env = options->env, .breaking = ATOMIC_FLAG_INIT},
+        .edit_lock = PTHREAD_MUTEX_INITIALIZER,
+        .write_lock = PTHREAD_MUTEX_INITIALIZER,
+        .progress = PTHREAD_COND_INITIALIZER,
+        .catalog_lock = PTHREAD_MUTEX_INITIALIZER,
+    };
+    local->store = (struct store){
+        .ops = &local_ops,
+        .traits = {.read_only = options->read_only,
+                   .cache_ttl_ms = FOREVER,
+                   .location = local->location},
+    };
+    file_pool_init(&local->pool, &local->disk);
+    log_init(&local->log, &local->disk);
+    scheduler_init(&local->scheduler, local, options->stepped || options->read_only);
+}
+
+int local_open(const struct local_options *options, struct store **store)
+{
+    struct local *local = mem_alloc(sizeof(*local));
+
+    if (!local) {
+        if (options->owns_env)
+            options->env->ops->destroy(options->env);
+        return -ENOMEM;
+    }
+    init(local, options);
+
+    int rc = local->location ? local_recover(local, options->settings) : -ENOMEM;
+    if (rc == 0) {
+        local->pool.keeps_files = options->read_only;
+        rc = scheduler_start(&local->scheduler);
+    }
+    if (rc < 0)
+        local_abandon(&local->store);
+    else
+        *store = &local->store;
+    return rc;
+}
+
+int local_step(struct store *store)
+{
+    int64_t due_ms = FOREVER;
+    int rc = 0;
+
+    for (enum role role = 0; role < ROLE_COUNT && rc == 0 && !store->traits.read_only; role++)
+        rc = scheduler_step(&local_of(store)->scheduler, role, &due_ms);
+    return rc;
+}

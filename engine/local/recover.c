@@ -1,0 +1,250 @@
+#include "engine/local/recover.h"
+
+#include <stdio.h>
+
+#include "engine/base/report.h"
+
+static int list_file(const char *name, void *arg)
+{
+    struct listing *listing = arg;
+    struct listed_file file;
+
+    file.kind = file_name_parse(name, &file.number);
+    listing->has_manifest |= file.kind == FILE_MANIFEST;
+    if (file.kind == FILE_FOREIGN && strcmp(name, "lost+found") != 0)
+        snprintf(listing->foreign, sizeof(listing->foreign), "%s", name);
+    if (file.kind != FILE_LOG && file.kind != FILE_STORE)
+        return 0;
+
+    struct listed_file *files =
+        mem_grow(listing->files, &listing->capacity, listing->count + 1, sizeof(file));
+    if (!files)
+        return -ENOMEM;
+    listing->files = files;
+    files[listing->count++] = file;
+    return 0;
+}
+
+static int compare_listed(const void *a, const void *b)
+{
+    uint64_t left = ((const struct listed_file *)a)->number;
+    uint64_t right = ((const struct listed_file *)b)->number;
+
+    return (left > right) - (left < right);
+}
+
+int listing_read(struct disk *disk, struct listing *listing)
+{
+    int rc = disk_list(disk, list_file, listing);
+
+    if (listing->count)
+        qsort(listing->files, listing->count, sizeof(*listing->files), compare_listed);
+    return rc;
+}
+
+int catalog_replay(struct address address, const struct entry *entry, void *catalog)
+{
+    const struct table *table = catalog_find(catalog, address.table);
+    int family_at = table ? table_family_index(table, address.family) : -1;
+
+    if (family_at < 0)
+        return 0;
+
+    const struct region *region = table->regions[table_find_region(table, entry->key)];
+    const struct shelf *shelf = &region->shelves[family_at];
+    if (entry->sequence <= shelf->flushed_sequence)
+        return 0;
+    return memstore_add(shelf_active(shelf), entry, NULL);
+}
+
+struct recovery {
+    struct local *local;
+    struct listing listing;
+    struct catalog *catalog;
+    struct checkpoint checkpoint;
+    struct buf content;
+    bool needs_manifest;
+};
+
+/* The manifest comes first, so that a directory with other files but none has lost it. */
+static int start_new_store(struct recovery *recovery)
+{
+    const char *location = recovery->local->location;
+
+    if (recovery->listing.foreign[0])
+        return fail(ENOTEMPTY, "%s holds '%s' and is not a rowfs store; give a new or empty folder",
+                    location, recovery->listing.foreign);
+    if (recovery->listing.count)
+        return fail(EIO,
+                    "%s has store files but no " MANIFEST_NAME "; restore it from a backup, "
+                    "or copy what is intact with rowfs salvage",
+                    location);
+    if (recovery->local->store.traits.read_only)
+        return fail(ENOENT, "%s holds no store yet, and a read-only mount cannot make one",
+                    location);
+
+    recovery->checkpoint = (struct checkpoint){.replay_from = 1};
+    recovery->catalog = catalog_new();
+    if (!recovery->catalog)
+        return -ENOMEM;
+    return manifest_encode(recovery->catalog, &recovery->checkpoint, &recovery->content);
+}
+
+static int read_manifest(struct recovery *recovery)
+{
+    struct local *local = recovery->local;
+    int rc = disk_read_all(&local->disk, file_name_of(FILE_MANIFEST, 0), &recovery->content);
+
+    if (rc == 0)
+        rc = manifest_decode(buf_slice(&recovery->content), &local->pool, &recovery->catalog,
+                             &recovery->checkpoint);
+    if (rc > 0)
+        report(LOG_WARNING,
+               "one of the two copies in " MANIFEST_NAME " is damaged; using the other");
+    recovery->needs_manifest = rc > 0;
+    return MIN(rc, 0);
+}
+
+static int replay_entry(struct address address, const struct entry *entry, void *arg)
+{
+    struct recovery *recovery = arg;
+
+    /* Deletes must stay in the order of their times, whatever the wall clock says now. */
+    if (entry->kind == ENTRY_DELETE)
+        local_advance_clock(recovery->local, entry->version);
+    return catalog_replay(address, entry, recovery->catalog);
+}
+
+static int replay_log(struct recovery *recovery)
+{
+    const struct checkpoint *checkpoint = &recovery->checkpoint;
+    struct local *local = recovery->local;
+    struct replay replay = {checkpoint->replay_from, replay_entry, recovery};
+    struct log_segment segment = {0};
+    int rc = 0;
+
+    replay.known_synced = checkpoint->synced;
+    for (size_t i = 0; i < recovery->listing.count && rc == 0; i++) {
+        const struct listed_file *file = &recovery->listing.files[i];
+
+        if (file->kind != FILE_LOG)
+            continue;
+        rc = disk_read_all(&local->disk, file_name_of(FILE_LOG, file->number), &recovery->content);
+        if (rc == 0)
+            rc = replay_file(&replay, file->number, buf_slice(&recovery->content), &segment);
+        if (rc == 0)
+            rc = log_add_segment(&local->log, segment);
+    }
+    if (rc == 0 && segment.number < checkpoint->log_number)
+        rc = fail(EIO,
+                  "%s is missing from the data directory; copy what is intact with rowfs "
+                  "salvage",
+                  file_name_of(FILE_LOG, checkpoint->log_number).text);
+    local->sequence = replay.expected - 1;
+    return rc < 0 ? rc : replay_check(&replay);
+}
+
+/* What was dropped must never return, and what was replayed may so far be only in the page cache.
+ */
+static int cut_and_sync(struct disk *disk, const struct log_segment *segment)
+{
+    struct disk_file file;
+    int rc = disk_open(disk, file_name_of(FILE_LOG, segment->number), OPEN_UPDATE, &file);
+
+    if (rc == 0)
+        rc = disk_truncate(&file, segment->bytes);
+    if (rc == 0)
+        rc = disk_sync(&file, SYNC_RECOVERED_LOG);
+    disk_close(&file);
+    return rc;
+}
+
+static void remove_orphans(struct recovery *recovery)
+{
+    struct listing *listing = &recovery->listing;
+    struct disk *disk = &recovery->local->disk;
+
+    for (struct place at = {0}; listing->count && catalog_next_shelf(recovery->catalog, &at);) {
+        for (size_t i = at.shelf->memstore_count; i < at.shelf->count; i++) {
+            struct listed_file wanted = {.number = at.shelf->sources[i].file->summary.number};
+            struct listed_file *found =
+                bsearch(&wanted, listing->files, listing->count, sizeof(wanted), compare_listed);
+
+            if (found)
+                found->kind = FILE_FOREIGN;
+        }
+    }
+    for (size_t i = 0; i < listing->count; i++) {
+        if (listing->files[i].kind == FILE_STORE)
+            disk_remove(disk, file_name_of(FILE_STORE, listing->files[i].number));
+    }
+    disk_remove(disk, file_name_of(FILE_MANIFEST_DRAFT, 0));
+}
+
+static int tidy_up(struct recovery *recovery)
+{
+    struct local *local = recovery->local;
+    struct log *log = &local->log;
+
+    /* A killed process may have renamed the manifest we read, and not synced that. */
+    int rc = disk_sync_directory(&local->disk, SYNC_RECOVERED_NAME);
+    for (size_t i = 0; i < log->count && rc == 0; i++)
+        rc = cut_and_sync(&local->disk, &log->segments[i]);
+    if (rc < 0)
+        return rc;
+
+    remove_orphans(recovery);
+    recovery->needs_manifest |= log->count == 0;
+    log_trim(log, local->replay_from);
+    return log_resume(log, local->sequence);
+}
+
+static void take_up(struct recovery *recovery)
+{
+    const struct listing *listing = &recovery->listing;
+    struct local *local = recovery->local;
+    uint64_t last_listed = listing->count ? listing->files[listing->count - 1].number : 0;
+
+    local->disk.last_number = MAX(recovery->checkpoint.last_file_number, last_listed);
+    local->replay_from = recovery->checkpoint.replay_from;
+    local_advance_clock(local, recovery->checkpoint.clock_ms);
+    for (struct place at = {0}; catalog_next_shelf(recovery->catalog, &at);)
+        shelf_active(at.shelf)->first_write_ms = local_clock(local);
+    local_install(local, catalog_ref(recovery->catalog));
+}
+
+static int recover(struct recovery *recovery, struct slice settings)
+{
+    struct local *local = recovery->local;
+    int rc = listing_read(&local->disk, &recovery->listing);
+    bool is_new = !recovery->listing.has_manifest;
+
+    if (rc == 0)
+        rc = is_new ? start_new_store(recovery) : read_manifest(recovery);
+    if (rc == 0)
+        rc = settings_apply(&recovery->catalog->settings, settings);
+    if (rc == 0)
+        rc = is_new ? manifest_write(&local->disk, buf_slice(&recovery->content))
+                    : replay_log(recovery);
+    if (rc != 0)
+        return rc;
+
+    take_up(recovery);
+    if (local->store.traits.read_only)
+        return 0;
+    rc = tidy_up(recovery);
+    if (rc == 0 && recovery->needs_manifest)
+        rc = local_commit(local, NULL, NULL);
+    return rc;
+}
+
+int local_recover(struct local *local, struct slice settings)
+{
+    struct recovery recovery = {.local = local};
+    int rc = recover(&recovery, settings);
+
+    catalog_unref(recovery.catalog);
+    free(recovery.listing.files);
+    buf_release(&recovery.content);
+    return rc;
+}

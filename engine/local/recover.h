@@ -1,0 +1,30 @@
+/* From whatever is in the data directory to a catalog whose memstores hold the log's entries. */
+#pragma once
+
+#include "engine/local/catalog/manifest.h"
+#include "engine/local/log/replay.h"
+#include "engine/local/state.h"
+
+/*
+ * Changes nothing on disk until it has found the store sound, and in a read-only store nothing at
+ * all. An empty directory becomes a store. `settings` are lines that override the stored ones.
+ */
+int local_recover(struct local *local, struct slice settings);
+
+/* The data directory's files. Zeroed is empty. */
+struct listing {
+    struct listed_file {
+        enum file_kind kind;
+        uint64_t number;
+    } * files; /* by number */
+    size_t count;
+    size_t capacity;
+    bool has_manifest;
+    char foreign[64]; /* the name of something that is not ours, or empty */
+};
+
+/* Free `files` afterwards, even if this fails. */
+int listing_read(struct disk *disk, struct listing *listing);
+
+/* A struct replay's `apply`: adds an entry to its memstore, unless that was flushed or is gone. */
+int catalog_replay(struct address address, const struct entry *entry, void *catalog);

@@ -1,0 +1,51 @@
+#include "engine/open.h"
+
+#include "engine/coprocessor/coprocessor.h"
+#include "engine/layers/feed/feed.h"
+#include "engine/layers/salt.h"
+#include "engine/local/local.h"
+
+static int open_local(const struct store_options *options, struct store **store)
+{
+    char *path = realpath(options->location, NULL);
+    struct local_options local = {
+        .owns_env = true,
+        .location = path,
+        .read_only = options->read_only,
+        .settings = options->settings,
+    };
+
+    if (!path)
+        return fail_errno("cannot open %s", options->location);
+
+    int rc = env_open_directory(path, options->read_only, &local.env);
+    if (rc == 0)
+        rc = local_open(&local, store);
+    free(path);
+    return rc;
+}
+
+int store_add_layers(struct store **store)
+{
+    struct error failure;
+    int rc = salt_layer_open(*store, store);
+
+    if (rc == 0 && !(*store)->traits.remote)
+        rc = feed_layer_open(*store, store);
+    if (rc == 0)
+        rc = coprocessor_layer_open(*store, store);
+    if (rc == 0)
+        return 0;
+
+    error_save(&failure, rc);
+    store_close(*store);
+    *store = NULL;
+    return error_raise(&failure);
+}
+
+int store_open(const struct store_options *options, struct store **store)
+{
+    int rc = open_local(options, store);
+
+    return rc < 0 ? rc : store_add_layers(store);
+}
