@@ -1,7 +1,7 @@
 engine_sources += files(
   'feed/feed.c',
+  'feed/parcel.c',
   'feed/reader.c',
-  'feed/record.c',
   'gate.c',
   'layer.c',
   'salt.c',

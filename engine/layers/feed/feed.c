@@ -75,7 +75,7 @@ static void end_change(struct feed *feed, bool in_order, unsigned ticket)
 /* The write has succeeded, so a reader that cannot be told is the one to fail. */
 static void publish(struct feed *feed, const struct batch *batch)
 {
-    struct record *record = NULL;
+    struct parcel *parcel = NULL;
     uint64_t table = 0;
 
     list_for_each(link, &feed->readers) {
@@ -86,18 +86,18 @@ static void publish(struct feed *feed, const struct batch *batch)
             continue;
         if (reader->request.table != table) {
             table = reader->request.table;
-            record_unref(record);
-            record = record_of_batch(batch, table);
+            parcel_unref(parcel);
+            parcel = parcel_of_batch(batch, table);
         }
-        if (record && record->count) {
-            ref_take(&record->refs);
-            rc = reader_stage(reader, record);
+        if (parcel && parcel->count) {
+            ref_take(&parcel->refs);
+            rc = reader_stage(reader, parcel);
             reader_settle(reader, true);
         }
-        if (!record || rc < 0)
+        if (!parcel || rc < 0)
             reader_end(reader, -ENOMEM);
     }
-    record_unref(record);
+    parcel_unref(parcel);
 }
 
 static int feed_write(struct store *store, struct batch *batch)
@@ -121,14 +121,14 @@ static void stage_replay(struct feed *feed, uint64_t table, enum mutation_kind k
 {
     list_for_each(link, &feed->readers) {
         struct feed_reader *reader = reader_at(link);
-        struct record *record;
+        struct parcel *parcel;
 
         if (!follows(reader, table))
             continue;
 
-        int rc = record_of_table(feed->store.inner, table, kind, family, &record);
+        int rc = parcel_of_table(feed->store.inner, table, kind, family, &parcel);
         if (rc == 0)
-            rc = reader_stage(reader, record);
+            rc = reader_stage(reader, parcel);
         if (rc < 0)
             reader_end(reader, rc);
     }
@@ -271,12 +271,12 @@ static void join(struct feed *feed, struct feed_reader *reader)
 static int attach(struct feed *feed, struct feed_reader *reader)
 {
     const struct schema *schema = NULL;
-    struct record *existing = NULL;
+    struct parcel *existing = NULL;
 
     task_lock(&feed->order);
     int rc = store_schema(feed->store.inner, reader->request.table, &schema);
     if (rc == 0 && reader->request.existing_first)
-        rc = record_of_table(feed->store.inner, schema->id, MUTATION_PUT, SLICE(""), &existing);
+        rc = parcel_of_table(feed->store.inner, schema->id, MUTATION_PUT, SLICE(""), &existing);
     if (existing)
         rc = reader_stage(reader, existing);
     reader_settle(reader, true);

@@ -2,17 +2,17 @@
 
 struct delivery {
     struct list link;
-    struct record *record;
+    struct parcel *parcel;
 };
 
-static struct record *take_first(struct list *deliveries)
+static struct parcel *take_first(struct list *deliveries)
 {
     struct delivery *delivery = container_of(deliveries->next, struct delivery, link);
-    struct record *record = delivery->record;
+    struct parcel *parcel = delivery->parcel;
 
     list_remove(&delivery->link);
     free(delivery);
-    return record;
+    return parcel;
 }
 
 static void discard(struct list *deliveries)
@@ -21,7 +21,7 @@ static void discard(struct list *deliveries)
         struct delivery *delivery = container_of(link, struct delivery, link);
 
         link = link->next;
-        record_unref(delivery->record);
+        parcel_unref(delivery->parcel);
         free(delivery);
     }
     list_init(deliveries);
@@ -44,20 +44,20 @@ struct feed_reader *reader_new(const struct feed_request *request)
 void reader_free(struct feed_reader *reader)
 {
     discard(&reader->backlog);
-    record_unref(reader->current);
+    parcel_unref(reader->current);
     pthread_mutex_destroy(&reader->lock);
     free(reader);
 }
 
-int reader_stage(struct feed_reader *reader, struct record *record)
+int reader_stage(struct feed_reader *reader, struct parcel *parcel)
 {
     struct delivery *delivery = mem_alloc(sizeof(*delivery));
 
     if (!delivery) {
-        record_unref(record);
+        parcel_unref(parcel);
         return -ENOMEM;
     }
-    delivery->record = record;
+    delivery->parcel = parcel;
     list_append(&reader->staged, &delivery->link);
     return 0;
 }
@@ -99,7 +99,7 @@ void reader_settle(struct feed_reader *reader, bool happened)
 
         list_remove(link);
         list_append(&reader->backlog, link);
-        reader->backlog_weight += container_of(link, struct delivery, link)->record->weight;
+        reader->backlog_weight += container_of(link, struct delivery, link)->parcel->weight;
     }
     unlock_and_wake(reader);
     discard(&reader->staged);
@@ -113,7 +113,7 @@ void reader_end(struct feed_reader *reader, int rc)
 }
 
 /* As feed_next(), with 1 for a new `current`. */
-static int take_record(struct feed_reader *reader)
+static int take_parcel(struct feed_reader *reader)
 {
     int rc = 1;
 
@@ -145,16 +145,16 @@ static void abandon(struct feed_reader *reader, int rc)
 int feed_next(struct feed_reader *reader, struct change *change)
 {
     for (;;) {
-        int rc = reader->current ? 1 : take_record(reader);
+        int rc = reader->current ? 1 : take_parcel(reader);
 
         if (rc <= 0)
             return rc;
-        rc = record_next(reader->current, &reader->position, change);
+        rc = parcel_next(reader->current, &reader->position, change);
         if (rc > 0)
             return rc;
         if (rc < 0)
             abandon(reader, rc);
-        record_unref(reader->current);
+        parcel_unref(reader->current);
         reader->current = NULL;
     }
 }

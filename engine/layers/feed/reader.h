@@ -4,7 +4,7 @@
 #include <pthread.h>
 
 #include "engine/base/list.h"
-#include "engine/layers/feed/record.h"
+#include "engine/layers/feed/parcel.h"
 
 struct feed_reader {
     struct feed_request request;
@@ -23,7 +23,7 @@ struct feed_reader {
     struct error failure;
 
     /* The reading thread's. */
-    struct record *current;
+    struct parcel *current;
     size_t position;
 };
 
@@ -31,10 +31,10 @@ struct feed_reader *reader_new(const struct feed_request *request);
 void reader_free(struct feed_reader *reader);
 
 /*
- * Stages a record, taking over the caller's reference, until it is known whether the change that
+ * Stages a parcel, taking over the caller's reference, until it is known whether the change that
  * it describes was made. Then reader_settle() adds what is staged to the backlog, or drops it.
  */
-int reader_stage(struct feed_reader *reader, struct record *record);
+int reader_stage(struct feed_reader *reader, struct parcel *parcel);
 void reader_settle(struct feed_reader *reader, bool happened);
 
 /* Ends the feed after its backlog: with 0 as a file ends, else with this thread's latest error. */

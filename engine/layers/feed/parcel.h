@@ -3,26 +3,26 @@
 
 #include "engine/layers/feed/feed.h"
 
-struct record {
+struct parcel {
     refcount refs;
     size_t weight; /* what it counts for in a backlog */
 
-    struct replay *replay; /* if set, the record has one reader and no mutations */
+    struct replay *replay; /* if set, the parcel has one reader and no mutations */
     size_t count;
     struct mutation mutations[]; /* their bytes follow */
 };
 
 /* What a committed batch did to one table, which may be nothing. NULL if memory ran out. */
-struct record *record_of_batch(const struct batch *batch, uint64_t table);
+struct parcel *parcel_of_batch(const struct batch *batch, uint64_t table);
 
 /*
  * The table as it is now, as a mutation of `kind` for each cell (MUTATION_PUT), for each row
  * (MUTATION_DELETE_ROW), or for each row that has `family` (MUTATION_DELETE_FAMILY).
  */
-int record_of_table(struct store *store, uint64_t table, enum mutation_kind kind,
-                    struct slice family, struct record **record);
+int parcel_of_table(struct store *store, uint64_t table, enum mutation_kind kind,
+                    struct slice family, struct parcel **parcel);
 
-/* As feed_next(), with 0 at the record's end. `position` starts at 0. */
-int record_next(struct record *record, size_t *position, struct change *change);
+/* As feed_next(), with 0 at the parcel's end. `position` starts at 0. */
+int parcel_next(struct parcel *parcel, size_t *position, struct change *change);
 
-void record_unref(struct record *record); /* NULL is fine */
+void parcel_unref(struct parcel *parcel); /* NULL is fine */

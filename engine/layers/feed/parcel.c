@@ -1,4 +1,4 @@
-#include "engine/layers/feed/record.h"
+#include "engine/layers/feed/parcel.h"
 
 enum {
     REPLAY_WEIGHT = 256 * KIB, /* a cursor pins files, so a stalled reader may not collect many */
@@ -45,9 +45,9 @@ static char *keep(char *to, struct slice *part)
     return slice_copy(to, original);
 }
 
-struct record *record_of_batch(const struct batch *batch, uint64_t table)
+struct parcel *parcel_of_batch(const struct batch *batch, uint64_t table)
 {
-    size_t size = sizeof(struct record);
+    size_t size = sizeof(struct parcel);
     size_t count = 0;
 
     for (size_t i = 0; i < batch->count; i++) {
@@ -59,34 +59,34 @@ struct record *record_of_batch(const struct batch *batch, uint64_t table)
         }
     }
 
-    struct record *record = mem_alloc(size);
-    if (!record)
+    struct parcel *parcel = mem_alloc(size);
+    if (!parcel)
         return NULL;
-    *record = (struct record){.refs = 1, .weight = size};
+    *parcel = (struct parcel){.refs = 1, .weight = size};
 
-    char *bytes = (char *)&record->mutations[count];
+    char *bytes = (char *)&parcel->mutations[count];
     for (size_t i = 0; i < batch->count; i++) {
         if (!changed(&batch->mutations[i], table))
             continue;
 
-        struct mutation *m = &record->mutations[record->count++];
+        struct mutation *m = &parcel->mutations[parcel->count++];
         *m = as_stored(batch->mutations[i]);
         bytes = keep(keep(keep(keep(bytes, &m->row), &m->family), &m->qualifier), &m->value);
     }
-    return record;
+    return parcel;
 }
 
-int record_of_table(struct store *store, uint64_t table, enum mutation_kind kind,
-                    struct slice family, struct record **record)
+int parcel_of_table(struct store *store, uint64_t table, enum mutation_kind kind,
+                    struct slice family, struct parcel **parcel)
 {
     struct replay *replay = mem_zalloc(sizeof(*replay));
 
-    *record = replay ? mem_alloc(sizeof(**record)) : NULL;
-    if (!*record) {
+    *parcel = replay ? mem_alloc(sizeof(**parcel)) : NULL;
+    if (!*parcel) {
         free(replay);
         return -ENOMEM;
     }
-    **record = (struct record){.refs = 1, .weight = REPLAY_WEIGHT, .replay = replay};
+    **parcel = (struct parcel){.refs = 1, .weight = REPLAY_WEIGHT, .replay = replay};
 
     keep(replay->family, &family);
     replay->kind = kind;
@@ -102,8 +102,8 @@ int record_of_table(struct store *store, uint64_t table, enum mutation_kind kind
 
     int rc = store_scan(store, &replay->scan, &replay->cursor);
     if (rc < 0) {
-        record_unref(*record);
-        *record = NULL;
+        parcel_unref(*parcel);
+        *parcel = NULL;
     }
     return rc;
 }
@@ -162,29 +162,29 @@ static int replay_next(struct replay *replay, struct change *change)
     return 1;
 }
 
-int record_next(struct record *record, size_t *position, struct change *change)
+int parcel_next(struct parcel *parcel, size_t *position, struct change *change)
 {
-    if (record->replay)
-        return replay_next(record->replay, change);
-    if (*position == record->count)
+    if (parcel->replay)
+        return replay_next(parcel->replay, change);
+    if (*position == parcel->count)
         return 0;
     *change = (struct change){
-        .mutation = record->mutations[*position],
-        .begins = record->count > 1 && *position == 0,
-        .commits = record->count > 1 && *position == record->count - 1,
+        .mutation = parcel->mutations[*position],
+        .begins = parcel->count > 1 && *position == 0,
+        .commits = parcel->count > 1 && *position == parcel->count - 1,
     };
     ++*position;
     return 1;
 }
 
-void record_unref(struct record *record)
+void parcel_unref(struct parcel *parcel)
 {
-    if (!record || !ref_drop(&record->refs))
+    if (!parcel || !ref_drop(&parcel->refs))
         return;
-    if (record->replay) {
-        cursor_close(record->replay->cursor);
-        batch_release(&record->replay->history);
-        free(record->replay);
+    if (parcel->replay) {
+        cursor_close(parcel->replay->cursor);
+        batch_release(&parcel->replay->history);
+        free(parcel->replay);
     }
-    free(record);
+    free(parcel);
 }
