@@ -46,7 +46,7 @@ static int local_schema(struct store *store, uint64_t id, const struct schema **
     struct local *local = local_of(store);
 
     pthread_mutex_lock(&local->catalog_lock);
-    const struct table *table = catalog_find(local->catalog, id);
+    const struct table *table = catalog_find_id(local->catalog, id);
     *schema = table ? schema_ref(table->schema) : NULL;
     pthread_mutex_unlock(&local->catalog_lock);
     return table ? 0 : fail_table_gone();

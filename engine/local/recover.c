@@ -44,7 +44,7 @@ int listing_read(struct disk *disk, struct listing *listing)
 
 int catalog_replay(struct address address, const struct entry *entry, void *catalog)
 {
-    const struct table *table = catalog_find(catalog, address.table);
+    const struct table *table = catalog_find_id(catalog, address.table);
     int family_at = table ? table_family_index(table, address.family) : -1;
 
     if (family_at < 0)

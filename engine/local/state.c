@@ -38,7 +38,7 @@ struct catalog *local_catalog(struct local *local)
 int local_table(struct local *local, uint64_t id, struct table **table)
 {
     pthread_mutex_lock(&local->catalog_lock);
-    *table = catalog_find(local->catalog, id);
+    *table = catalog_find_id(local->catalog, id);
     if (*table)
         table_ref(*table);
     pthread_mutex_unlock(&local->catalog_lock);
@@ -73,7 +73,7 @@ void local_install(struct local *local, struct catalog *catalog)
     pthread_mutex_lock(&local->catalog_lock);
     local->catalog = catalog;
     for (size_t i = 0; old && i < old->table_count; i++) {
-        if (!catalog_find(catalog, old->tables[i]->schema->id))
+        if (!catalog_find_id(catalog, old->tables[i]->schema->id))
             counters_add_to(&old->tables[i]->life->counters, &local->of_dropped_tables);
     }
     pthread_mutex_unlock(&local->catalog_lock);

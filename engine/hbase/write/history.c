@@ -110,7 +110,7 @@ int history_begin(struct history *history, const struct column_survey *survey)
     return rc;
 }
 
-void history_release(struct history *history)
+void history_discard(struct history *history)
 {
     free(history->versions);
     arena_release(&history->arena);

@@ -58,7 +58,7 @@ struct history {
 };
 
 int history_begin(struct history *history, const struct column_survey *survey);
-void history_release(struct history *history);
+void history_discard(struct history *history);
 
 /* Sets the mutation's results. Its bytes must last until history_finish(). */
 int history_apply(struct history *history, struct mutation *mutation);

@@ -336,7 +336,7 @@ static int write_jobs(struct cluster *cluster, struct chunk rest)
         rc = write_some(&writer, &rest);
     results_release(&writer.survey.results);
     arena_release(&writer.survey.arena);
-    history_release(&writer.history);
+    history_discard(&writer.history);
     change_release(&writer.change);
     call_release(&writer.survey_call);
     call_release(&writer.call);

@@ -71,7 +71,7 @@ int admit_schema(struct catalog *draft, struct schema *schema)
     if (namesake && namesake->schema->id != schema->id)
         return fail(EEXIST, "the %s %s already exists", schema->is_snapshot ? "snapshot" : "table",
                     schema->name);
-    if (schema->parent && !catalog_find(draft, schema->parent))
+    if (schema->parent && !catalog_find_id(draft, schema->parent))
         return fail_table_gone();
 
     if (!schema->id)

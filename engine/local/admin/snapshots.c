@@ -54,7 +54,7 @@ static int check_name(struct slice name)
 static int add_snapshot(struct local *local, struct catalog *draft, void *arg)
 {
     const struct request *request = arg;
-    const struct table *table = catalog_find(draft, request->table);
+    const struct table *table = catalog_find_id(draft, request->table);
 
     if (!table)
         return fail_table_gone();
@@ -117,7 +117,7 @@ static int restore(struct local *local, struct catalog *draft, void *arg)
         return rc;
 
     /* The snapshot's families and settings, under the table's own identity and permissions. */
-    const struct table *table = catalog_find(draft, request->table);
+    const struct table *table = catalog_find_id(draft, request->table);
     const struct schema *own = table->schema;
     struct schema *schema = schema_with_new_families(snapshot->schema);
     if (!schema)

@@ -19,7 +19,7 @@ struct schema *schema_for_new_table(struct local *local, const struct schema *dr
 static int put_empty_table(struct local *local, struct catalog *draft, void *arg)
 {
     struct schema *schema = arg;
-    const struct table *old = catalog_find(draft, schema->id);
+    const struct table *old = catalog_find_id(draft, schema->id);
     int rc = admit_schema(draft, schema);
 
     (void)local;

@@ -60,7 +60,7 @@ static size_t position_of(const struct catalog *catalog, uint64_t id)
     return low;
 }
 
-struct table *catalog_find(const struct catalog *catalog, uint64_t id)
+struct table *catalog_find_id(const struct catalog *catalog, uint64_t id)
 {
     size_t at = position_of(catalog, id);
 
@@ -131,7 +131,7 @@ uint64_t catalog_first_unflushed(const struct catalog *catalog)
 int catalog_put(struct catalog *catalog, struct table *table)
 {
     size_t at = position_of(catalog, table->schema->id);
-    struct table *old = catalog_find(catalog, table->schema->id);
+    struct table *old = catalog_find_id(catalog, table->schema->id);
 
     if (!old) {
         struct table **tables = mem_grow(catalog->tables, &catalog->table_capacity,
@@ -165,7 +165,7 @@ void catalog_remove(struct catalog *catalog, uint64_t id)
 
 int catalog_edit_table(struct catalog *catalog, uint64_t id, struct table **table)
 {
-    *table = catalog_find(catalog, id);
+    *table = catalog_find_id(catalog, id);
     if (!*table)
         return fail_table_gone();
     if ((*table)->refs == 1)

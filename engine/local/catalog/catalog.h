@@ -26,7 +26,7 @@ struct catalog *catalog_ref(struct catalog *catalog);
 void catalog_unref(struct catalog *catalog); /* NULL is fine */
 
 /* NULL if there is none. */
-struct table *catalog_find(const struct catalog *catalog, uint64_t id);
+struct table *catalog_find_id(const struct catalog *catalog, uint64_t id);
 struct table *catalog_find_name(const struct catalog *catalog, uint64_t parent, struct slice name);
 
 static inline int fail_table_gone(void)

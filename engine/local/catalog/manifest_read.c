@@ -118,8 +118,8 @@ static int read_schema(struct parser *parser, struct schema *schema)
     schema->mode = (mode_t)read_up_to(parser, UINT32_MAX);
     schema->uid = (uid_t)read_up_to(parser, UINT32_MAX);
     schema->gid = (gid_t)read_up_to(parser, UINT32_MAX);
-    require(parser, id > 0 && !catalog_find(catalog, id) &&
-                        (!schema->parent || catalog_find(catalog, schema->parent)));
+    require(parser, id > 0 && !catalog_find_id(catalog, id) &&
+                        (!schema->parent || catalog_find_id(catalog, schema->parent)));
     require_ok(parser, schema_set_name(schema, decode_string(&parser->in)));
 
     int rc = require_ok(parser, schema_apply(schema, decode_string(&parser->in)));

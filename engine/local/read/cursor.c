@@ -246,7 +246,7 @@ int catalog_scan(const struct catalog *catalog, const struct moment *moment,
 {
     static const struct cursor_ops ops = {local_cursor_next, local_cursor_skip_row,
                                           local_cursor_close};
-    struct table *table = catalog_find(catalog, scan->table);
+    struct table *table = catalog_find_id(catalog, scan->table);
 
     if (!table)
         return fail_table_gone();

@@ -165,7 +165,7 @@ static int read_cell(const struct place *place, const struct moment *moment, str
 int catalog_get(const struct catalog *catalog, const struct moment *moment, const struct get *get,
                 struct cell *cell, struct buf *value)
 {
-    struct table *table = catalog_find(catalog, get->table);
+    struct table *table = catalog_find_id(catalog, get->table);
 
     if (!table)
         return fail_table_gone();

@@ -136,8 +136,8 @@ int merge_init(struct merge *merge, size_t capacity)
     return 0;
 }
 
-void merge_add(struct merge *merge, const struct source *source,
-               const struct source_options *options)
+void merge_add_source(struct merge *merge, const struct source *source,
+                      const struct source_options *options)
 {
     source_iterator_init(&merge->children[merge->count++], source, options);
 }
@@ -150,6 +150,6 @@ int merge_open(struct merge *merge, const struct source *run, size_t count,
     if (rc < 0)
         return rc;
     for (size_t i = 0; i < count; i++)
-        merge_add(merge, &run[i], options);
+        merge_add_source(merge, &run[i], options);
     return merge_seek(&merge->iterator, key);
 }

@@ -30,8 +30,8 @@ struct merge {
 
 /* With room for `capacity` sources. Release it as any iterator, even if this fails. */
 int merge_init(struct merge *merge, size_t capacity);
-void merge_add(struct merge *merge, const struct source *source,
-               const struct source_options *options);
+void merge_add_source(struct merge *merge, const struct source *source,
+                      const struct source_options *options);
 
 /* A merge of a run of sources, positioned at `key`. */
 int merge_open(struct merge *merge, const struct source *run, size_t count,

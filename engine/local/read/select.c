@@ -85,7 +85,7 @@ int select_sources(struct merge *merge, const struct place *place,
     for (size_t i = 0; i < shelf->count && rc >= 0; i++) {
         rc = is_needed(place, &shelf->sources[i], selection);
         if (rc > 0)
-            merge_add(merge, &shelf->sources[i], &selection->options);
+            merge_add_source(merge, &shelf->sources[i], &selection->options);
     }
     return MIN(rc, 0);
 }

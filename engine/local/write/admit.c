@@ -78,7 +78,7 @@ static int find_obstacle(struct local *local, const struct batch *batch, bool fl
         const struct mutation *mutation = &batch->mutations[i];
         int rc = mutation_check(mutation, local->catalog->settings.max_value_size);
 
-        *table = catalog_find(local->catalog, mutation->table);
+        *table = catalog_find_id(local->catalog, mutation->table);
         if (rc == 0)
             rc = *table ? obstacle_to(local, mutation, *table) : fail_table_gone();
         if (rc != OBSTACLE_NONE &&
@@ -139,7 +139,7 @@ int admit_batch(struct local *local, const struct batch *batch)
             note_stall(local, table, obstacle);
         has_stalled |= obstacle != OBSTACLE_QUIET_TABLE;
         rc = wait_for(local, role);
-        table = catalog_find(local->catalog, id);
+        table = catalog_find_id(local->catalog, id);
         if (table && obstacle != OBSTACLE_QUIET_TABLE)
             tally(&table->life->counters.stall_ms,
                   (uint64_t)(steady_now_us() - since_us + 500) / 1000);

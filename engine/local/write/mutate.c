@@ -292,7 +292,7 @@ static void count_mutation(struct table *table, size_t region_at, const struct m
 
 int apply_mutation(struct writer *writer, const struct catalog *catalog, struct mutation *mutation)
 {
-    struct table *table = catalog_find(catalog, mutation->table);
+    struct table *table = catalog_find_id(catalog, mutation->table);
     int family_at = schema_family_index(table->schema, mutation->family);
     int rc = mutation->kind >= MUTATION_DELETE_FAMILY
                  ? key_for_row(&writer->key, mutation->row, KEY_ROW)
