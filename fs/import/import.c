@@ -5,8 +5,8 @@
 
 #include "engine/base/task.h"
 #include "engine/query/spill.h"
-#include "fs/import/merge.h"
 #include "fs/import/read/reader.h"
+#include "fs/import/update.h"
 
 enum {
     STEP_BYTES = 32 * MIB,
@@ -40,7 +40,7 @@ struct import {
 
     struct loader *loader;
     int64_t load_version;
-    struct merge merge; /* in use if it has a table */
+    struct update update; /* in use if it has a table */
     uint64_t cells_seen;
 };
 
@@ -135,8 +135,8 @@ static void end_writing(struct import *import)
     if (import->loader)
         import->loader->ops->abandon(import->loader);
     import->loader = NULL;
-    merge_release(&import->merge);
-    import->merge = (struct merge){0};
+    update_release(&import->update);
+    import->update = (struct update){0};
     stage_close(import->stage);
     import->stage = NULL;
     import->phase = PHASE_DONE;
@@ -212,7 +212,8 @@ static int start_writing(struct import *import)
 
     import->phase = PHASE_WRITING;
     import->load_version = store_now_ms(store);
-    import->merge = (struct merge){import->fs, import->draft->id, import->options, &import->counts};
+    import->update =
+        (struct update){import->fs, import->draft->id, import->options, &import->counts};
     if (import->draft->id || import->options->dry_run)
         return 0;
     return store_load(store, import->draft, &import->loader);
@@ -225,7 +226,7 @@ static int finish_reading(struct import *import)
     if (rc < 0)
         return rc;
 
-    bool needs_survey = import->draft->id ? import->staged_bytes > MERGE_ROW_BYTES_MAX
+    bool needs_survey = import->draft->id ? import->staged_bytes > UPDATE_ROW_BYTES_MAX
                                           : stage_is_versioned(import->stage);
     if (!needs_survey && !import->options->prune)
         return start_writing(import);
@@ -239,7 +240,7 @@ static int survey_cell(struct import *import, const struct staged_cell *cell)
 
     import->row_bytes =
         (cell->starts_row ? 0 : import->row_bytes) + weight(cell->row, &cell->field);
-    if (draft->id && import->row_bytes > MERGE_ROW_BYTES_MAX)
+    if (draft->id && import->row_bytes > UPDATE_ROW_BYTES_MAX)
         return fail(EFBIG,
                     "the row '%.*s' is too large to write at once; only a new table takes more "
                     "than 255M in a row",
@@ -306,7 +307,7 @@ static int give_warnings(struct import *import)
 
 static int finish_writing(struct import *import)
 {
-    int rc = import->merge.table ? merge_finish(&import->merge) : commit_load(import);
+    int rc = import->update.table ? update_finish(&import->update) : commit_load(import);
 
     if (rc == 0)
         rc = give_warnings(import);
@@ -318,13 +319,13 @@ static int write_cell(struct import *import, const struct staged_cell *cell)
 {
     import->counts.rows += cell->starts_row;
     import->cells_seen++;
-    return import->merge.table ? merge_add(&import->merge, cell) : load_cell(import, cell);
+    return import->update.table ? update_add(&import->update, cell) : load_cell(import, cell);
 }
 
 static int continue_pass(struct import *import)
 {
     bool is_survey = import->phase == PHASE_SURVEYING;
-    bool prunes = !is_survey && import->options->prune && import->merge.table;
+    bool prunes = !is_survey && import->options->prune && import->update.table;
     struct staged_cell *cell = &import->cell;
 
     for (uint64_t bytes = 0; bytes < STEP_BYTES; bytes += weight(cell->row, &cell->field)) {
@@ -332,7 +333,7 @@ static int continue_pass(struct import *import)
         int rc = MIN(found, 0);
 
         if (rc == 0 && prunes && (!found || cell->starts_row))
-            rc = merge_prune(&import->merge, found ? cell : NULL);
+            rc = update_prune(&import->update, found ? cell : NULL);
         import->cell_waits = rc > 0 && found;
         if (rc != 0)
             return MIN(rc, 0);

@@ -3,7 +3,6 @@ fs_sources += files(
   'file.c',
   'import.c',
   'killed.c',
-  'merge.c',
   'options.c',
   'read/cells.c',
   'read/detect.c',
@@ -16,5 +15,6 @@ fs_sources += files(
   'read/table.c',
   'read/transcode.c',
   'stage.c',
+  'update.c',
 )
 fs_libraries += dependency('libutf8proc')

@@ -10,18 +10,18 @@
 #include "fs/import/stage.h"
 
 /* A row must leave room in its batch for the small ones before it. */
-#define MERGE_BATCH_BYTES (512 * KIB)
-#define MERGE_ROW_BYTES_MAX (BATCH_BYTES_MAX - 2 * MERGE_BATCH_BYTES)
+#define UPDATE_BATCH_BYTES (512 * KIB)
+#define UPDATE_ROW_BYTES_MAX (BATCH_BYTES_MAX - 2 * UPDATE_BATCH_BYTES)
 
 /* Set the first four, and zero the rest. */
-struct merge {
+struct update {
     struct fs *fs;
     uint64_t table;
     const struct import_options *options;
     struct import_counts *counts;
 
     struct batch batch;
-    struct buf handled; /* the last row that was merged or pruned */
+    struct buf handled; /* the last row that was added or pruned */
 
     struct scan scan;
     struct buf scan_start;
@@ -35,10 +35,10 @@ struct merge {
  * Deletes the rows since the last one added, up to that of `next` or with NULL the table's end. To
  * prune, call it before each row and at the end, until it returns 0 rather than 1.
  */
-int merge_prune(struct merge *merge, const struct staged_cell *next);
+int update_prune(struct update *update, const struct staged_cell *next);
 
-int merge_add(struct merge *merge, const struct staged_cell *cell);
+int update_add(struct update *update, const struct staged_cell *cell);
 
 /* Returns once everything is on disk. */
-int merge_finish(struct merge *merge);
-void merge_release(struct merge *merge);
+int update_finish(struct update *update);
+void update_release(struct update *update);
