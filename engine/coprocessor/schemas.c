@@ -95,9 +95,8 @@ static int begin_change(struct schema_change *change, uint64_t table)
 static int end_change(struct schema_change *change, int rc)
 {
     struct coprocessors *layer = change->layer;
-    bool may_attach = change->kind == ROWFS_RESTORE || (change->after && change->after->attributes);
 
-    if (may_attach)
+    if (change->after && change->after->attributes)
         gate_drain(&layer->writes);
     table_unlock(&layer->schema_locks, &change->claim);
 
@@ -149,25 +148,31 @@ int observed_alter(struct store *store, uint64_t table, schema_edit *edit, void 
     return end_change(&change, rc);
 }
 
-/* A snapshot that does not exist is found out before any index is dropped for it. */
-static int preview_admin(struct schema_change *change, struct slice snapshot)
+/* A restored table takes the snapshot's schema, and so its indexes and observers. */
+static int preview_restore(struct schema_change *change, struct slice name)
 {
-    struct store *inner = change->layer->store.inner;
-    const struct schema *found;
+    const struct schema *snapshot;
+    int rc = store_find(change->layer->store.inner, change->before->id, name, &snapshot);
 
-    if (change->kind == ROWFS_DROP)
-        return 0;
-    change->after = schema_ref(change->before);
-    if (change->kind == ROWFS_TRUNCATE || inner->traits.remote)
-        return 0;
-
-    int rc = store_find(inner, change->before->id, snapshot, &found);
-    if (rc == 0)
-        schema_unref(found);
     if (rc == -ENOENT)
-        return fail(ENOENT, "the table %s has no snapshot '%.*s'", change->before->name,
-                    SLICE_ARG(snapshot));
-    return rc;
+        return fail(EINVAL, "there is no snapshot '%.*s'; ls .snapshots lists them",
+                    SLICE_ARG(name));
+    if (rc < 0)
+        return rc;
+
+    struct schema *restored = schema_clone(snapshot);
+    schema_unref(snapshot);
+    change->after = restored;
+    return restored ? schema_set_name(restored, slice_str(change->before->name)) : -ENOMEM;
+}
+
+static int preview_admin(struct schema_change *change, struct slice argument)
+{
+    if (change->kind == ROWFS_RESTORE && !change->layer->store.traits.remote)
+        return preview_restore(change, argument);
+    if (change->kind != ROWFS_DROP)
+        change->after = schema_ref(change->before);
+    return 0;
 }
 
 int observed_admin(struct store *store, uint64_t table, enum admin_verb verb, struct slice argument)

@@ -294,8 +294,9 @@ static int before_schema(struct rowfs_event *visible, const struct rowfs_change 
     if (change->kind == ROWFS_DROP)
         return 0;
 
-    int rc = check_new_indexes(event, change->kind == ROWFS_CREATE);
-    if (!event->indexer || change->kind == ROWFS_CREATE)
+    bool is_new = change->kind == ROWFS_CREATE;
+    int rc = is_new || change->kind == ROWFS_ALTER ? check_new_indexes(event, is_new) : 0;
+    if (!event->indexer || is_new)
         return rc;
     for (index_start(&index, event->store, event->schema); rc >= 0 && index_next(&index);) {
         if (change->kind == ROWFS_ALTER && survives(&index, event->altered))

@@ -1,9 +1,14 @@
+fixture = static_library('fixture', 'fixture.c', dependencies: test_support)
+
 foreach name : [
+  'indexes',
+  'observers',
+  'random',
   'words',
 ]
   test(
-    name,
-    executable('test_' + name, 'test_' + name + '.c', dependencies: test_support),
+    'layers_' + name,
+    executable('test_' + name, 'test_' + name + '.c', link_with: fixture, dependencies: test_support),
     suite: 'unit',
     timeout: 300,
   )
