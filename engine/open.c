@@ -1,6 +1,7 @@
 #include "engine/open.h"
 
 #include "engine/coprocessor/coprocessor.h"
+#include "engine/hbase/hbase.h"
 #include "engine/layers/feed/feed.h"
 #include "engine/layers/salt.h"
 #include "engine/local/local.h"
@@ -45,7 +46,8 @@ int store_add_layers(struct store **store)
 
 int store_open(const struct store_options *options, struct store **store)
 {
-    int rc = open_local(options, store);
+    int rc = hbase_is_location(options->location) ? hbase_open(options, store)
+                                                  : open_local(options, store);
 
     return rc < 0 ? rc : store_add_layers(store);
 }

@@ -4,7 +4,8 @@
 #include "engine/store.h"
 
 struct store_options {
-    const char *location; /* a data directory, which must exist; an empty one becomes a store */
+    /* hbase://HOST:PORT, or a data directory, which must exist; an empty one becomes a store. */
+    const char *location;
     bool read_only;
     struct slice settings; /* key=value lines that override the stored ones until it closes */
 };

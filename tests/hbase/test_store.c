@@ -2,6 +2,7 @@
  */
 #include "tests/hbase/cluster.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 #include "engine/base/task.h"
@@ -279,7 +280,7 @@ static void step_counter(struct store *own, uint64_t table, int64_t by, struct b
         int64_t number;
 
         assert_true(parse_count(old, &number));
-        snprintf(sum, sizeof(sum), "%lld", (long long)(number + by));
+        snprintf(sum, sizeof(sum), "%" PRId64, number + by);
 
         struct mutation m = put(table, "race", "n", VERSION_NEXT, sum);
         assert_ok(batch_add(&batch, &m));

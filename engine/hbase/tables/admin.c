@@ -210,13 +210,13 @@ static int alter_once(struct cluster *cluster, const struct schema **schema, sch
     struct schema *draft = NULL;
     int rc = catalog_refresh(&cluster->catalog, schema, &descriptor);
 
-    if (rc == 0) {
+    if (rc >= 0) {
         draft = schema_clone(*schema);
         rc = draft ? edit(draft, arg) : -ENOMEM;
     }
     if (rc >= 0)
         rc = schema_check(draft);
-    if (rc == 0)
+    if (rc >= 0)
         rc = send_changes(cluster, &descriptor, *schema, draft);
     schema_unref(draft);
     descriptor_release(&descriptor);

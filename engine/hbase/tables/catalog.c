@@ -232,11 +232,11 @@ int catalog_fetch(struct catalog *catalog, struct slice name, const struct schem
 int catalog_refresh(struct catalog *catalog, const struct schema **schema,
                     struct descriptor *descriptor)
 {
-    const struct schema *fresh;
+    const struct schema *fresh = NULL;
     int rc = catalog_fetch(catalog, slice_str((*schema)->name), &fresh, descriptor);
 
-    if (rc < 0)
-        return rc;
+    if (!fresh)
+        return error_negative(rc);
     if (fresh->id != (*schema)->id) {
         schema_unref(fresh);
         return fail(ENOENT, "the table %s was dropped, and another has its name", (*schema)->name);

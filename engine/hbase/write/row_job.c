@@ -58,12 +58,12 @@ int step_compare(const void *left, const void *right)
 
 static bool rests_on_column(const struct step *step)
 {
-    return step->condition || step->mutation->kind == MUTATION_APPEND;
+    return !step->mutation || step->mutation->kind == MUTATION_APPEND;
 }
 
 static bool is_whole_row(const struct step *step)
 {
-    return step->condition ? step->spans_columns : step->mutation->kind == MUTATION_DELETE_ROW;
+    return step->mutation ? step->mutation->kind == MUTATION_DELETE_ROW : step->spans_columns;
 }
 
 int row_job_check_guardable(const struct row_job *job)

@@ -19,7 +19,7 @@ struct step step_of_condition(const struct condition *condition);
 
 /* By table and row; then those that span columns, and the others by column; then as in the batch.
  */
-int step_compare(const void *a, const void *b);
+int step_compare(const void *left, const void *right);
 
 struct row_job {
     const struct step *steps; /* in order */

@@ -13,7 +13,7 @@
 
 #define HEADER(kind, length, method) "\x80\x01\0" kind "\0\0\0" length method "\0\0\0\0"
 #define GREETING(type) SLICE(HEADER("\2", "\x13", "getThriftServerType") "\x08\0\0\0\0\0" type "\0")
-#define REPLY(body) SLICE(HEADER("\2", "\1", "m") body)
+#define REPLY(body) SLICE(HEADER("\2", "\1", "m") "" body)
 #define HANG_UP SLICE("hang up")
 #define SILENCE SLICE("silence")
 
