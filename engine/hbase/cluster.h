@@ -9,13 +9,13 @@
 #pragma once
 
 #include "engine/base/list.h"
-#include "engine/hbase/tables/catalog.h"
+#include "engine/hbase/tables/roster.h"
 #include "engine/store.h"
 
 struct cluster {
     struct store store;
     struct gateway *gateway;
-    struct catalog catalog;
+    struct roster roster;
     struct settings settings;
     char *location;
 

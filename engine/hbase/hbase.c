@@ -43,7 +43,7 @@ int cluster_call(struct cluster *cluster, struct call *call, const struct schema
 
     if (rc == 0)
         return 0;
-    rc = catalog_diagnose(&cluster->catalog, schema, rc);
+    rc = roster_diagnose(&cluster->roster, schema, rc);
     return rc < 0 ? rc
                   : fail(EIO, "another client dropped a family of %s just now", (*schema)->name);
 }
@@ -52,7 +52,7 @@ static int close_cluster(struct store *store)
 {
     struct cluster *cluster = cluster_of(store);
 
-    catalog_release(&cluster->catalog);
+    roster_release(&cluster->roster);
     gateway_close(cluster->gateway);
     pthread_mutex_destroy(&cluster->tables_lock);
     pthread_mutex_destroy(&cluster->claims_lock);
@@ -64,7 +64,7 @@ static int close_cluster(struct store *store)
 
 static int list_tables(struct store *store, uint64_t parent, struct schema_list *list)
 {
-    return parent ? 0 : catalog_list(&cluster_of(store)->catalog, list);
+    return parent ? 0 : roster_list(&cluster_of(store)->roster, list);
 }
 
 static int find_table(struct store *store, uint64_t parent, struct slice name,
@@ -72,12 +72,12 @@ static int find_table(struct store *store, uint64_t parent, struct slice name,
 {
     if (parent)
         return fail(ENOENT, "a table on a cluster has no snapshots or indexes");
-    return catalog_find(&cluster_of(store)->catalog, name, schema);
+    return roster_find(&cluster_of(store)->roster, name, schema);
 }
 
 static int get_schema(struct store *store, uint64_t table, const struct schema **schema)
 {
-    return catalog_schema(&cluster_of(store)->catalog, table, schema);
+    return roster_schema(&cluster_of(store)->roster, table, schema);
 }
 
 static int64_t now_ms(struct store *store)
@@ -139,7 +139,7 @@ static int get_stats(struct store *store, uint64_t table, struct stats *stats)
     struct region_list regions = {0};
     int rc = table ? store_regions(store, table, &regions) : 0;
 
-    catalog_stats(&cluster_of(store)->catalog, table, stats);
+    roster_stats(&cluster_of(store)->roster, table, stats);
     stats->regions = regions.count;
     region_list_release(&regions);
     return rc;
@@ -209,9 +209,9 @@ int hbase_open(const struct store_options *options, struct store **store)
         rc = gateway_open(slice_str(options->location + strlen(HBASE_SCHEME)), own.timeout_ms,
                           &cluster->gateway);
 
-    /* The caches above us hold what the catalog told them, so the two ages add up. */
-    int64_t catalog_ttl_ms = own.cache_ttl_ms / 4;
-    catalog_init(&cluster->catalog, cluster->gateway, catalog_ttl_ms);
+    /* The caches above us hold what the roster told them, so the two ages add up. */
+    int64_t roster_ttl_ms = own.cache_ttl_ms / 4;
+    roster_init(&cluster->roster, cluster->gateway, roster_ttl_ms);
     pthread_mutex_init(&cluster->tables_lock, NULL);
     pthread_mutex_init(&cluster->claims_lock, NULL);
     pthread_cond_init(&cluster->claim_ended, NULL);
@@ -225,7 +225,7 @@ int hbase_open(const struct store_options *options, struct store **store)
         .ops = &cluster_ops,
         .traits.read_only = options->read_only,
         .traits.remote = true,
-        .traits.cache_ttl_ms = own.cache_ttl_ms - catalog_ttl_ms,
+        .traits.cache_ttl_ms = own.cache_ttl_ms - roster_ttl_ms,
         .traits.location = cluster->location,
     };
     *store = &cluster->store;

@@ -89,8 +89,8 @@ int cluster_scan(struct store *store, const struct scan *scan, struct cursor **c
         free(self);
         return rc;
     }
-    catalog_count(&cluster->catalog, scan->table,
-                  &(struct stats){.gets = scan->one_row, .scans = !scan->one_row});
+    roster_count(&cluster->roster, scan->table,
+                 &(struct stats){.gets = scan->one_row, .scans = !scan->one_row});
     self->cursor.ops = &cursor_ops;
     *cursor = &self->cursor;
     return 0;

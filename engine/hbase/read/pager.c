@@ -53,7 +53,7 @@ int pager_init(struct pager *pager, struct cluster *cluster, const struct scan *
         pager->state = PAGER_IN_FAMILY;
         pager->last = (struct place){scan->rows.start, scan->after_family, scan->after_qualifier};
     }
-    return catalog_schema(&cluster->catalog, scan->table, &pager->schema);
+    return roster_schema(&cluster->roster, scan->table, &pager->schema);
 }
 
 void pager_release(struct pager *pager)
@@ -128,7 +128,7 @@ static int request(struct pager *pager, const struct resumption *from)
         pager->cells_per_result = CELLS_PER_RESULT_OF_HUGE;
         return 1;
     }
-    rc = catalog_diagnose(&pager->cluster->catalog, &pager->schema, rc);
+    rc = roster_diagnose(&pager->cluster->roster, &pager->schema, rc);
     return rc < 0 ? rc : 1;
 }
 

@@ -97,7 +97,7 @@ int cluster_create(struct store *store, const struct schema *draft, uint64_t *ta
     if (draft->parent)
         return fail(EOPNOTSUPP, "HBase cannot write two tables atomically, so a table on a "
                                 "cluster cannot have an index");
-    if (!catalog_admits(name))
+    if (!roster_admits(name))
         return fail(EINVAL,
                     "HBase reserves the name zookeeper, and the namespaces hbase and default");
 
@@ -108,7 +108,7 @@ int cluster_create(struct store *store, const struct schema *draft, uint64_t *ta
         return rc;
     error_save(&refusal, blame_settings(rc));
 
-    rc = catalog_fetch(&cluster->catalog, name, &schema, NULL);
+    rc = roster_fetch(&cluster->roster, name, &schema, NULL);
     if (rc < 0)
         return refusal.code ? error_raise(&refusal) : rc;
     *table = schema->id;
@@ -208,7 +208,7 @@ static int alter_once(struct cluster *cluster, const struct schema **schema, sch
 {
     struct descriptor descriptor;
     struct schema *draft = NULL;
-    int rc = catalog_refresh(&cluster->catalog, schema, &descriptor);
+    int rc = roster_refresh(&cluster->roster, schema, &descriptor);
 
     if (rc >= 0) {
         draft = schema_clone(*schema);
@@ -227,7 +227,7 @@ int cluster_alter(struct store *store, uint64_t table, schema_edit *edit, void *
 {
     struct cluster *cluster = cluster_of(store);
     const struct schema *schema;
-    int rc = catalog_schema(&cluster->catalog, table, &schema);
+    int rc = roster_schema(&cluster->roster, table, &schema);
 
     if (rc < 0)
         return rc;
@@ -238,7 +238,7 @@ int cluster_alter(struct store *store, uint64_t table, schema_edit *edit, void *
     if (rc == -EREFUSED)
         rc = alter_once(cluster, &schema, edit, arg);
     if (rc == 0)
-        rc = catalog_refresh(&cluster->catalog, &schema, NULL);
+        rc = roster_refresh(&cluster->roster, &schema, NULL);
     pthread_mutex_unlock(&cluster->tables_lock);
     schema_unref(schema);
     return blame_settings(rc);
@@ -305,7 +305,7 @@ static int clear_table(struct cluster *cluster, const struct schema *schema, boo
 
     int rc = drop ? run_on_table(cluster, "deleteTable", schema) : send_truncate(cluster, schema);
     if (rc == 0 && drop)
-        catalog_forget(&cluster->catalog, schema);
+        roster_forget(&cluster->roster, schema);
     if (rc != -EREFUSED || disabling < 0)
         return rc;
     error_save(&refusal, rc);
@@ -338,12 +338,12 @@ int cluster_admin(struct store *store, uint64_t table, enum admin_verb verb, str
 
     (void)argument;
     if (rc == 0)
-        rc = catalog_schema(&cluster->catalog, table, &schema);
+        rc = roster_schema(&cluster->roster, table, &schema);
     if (rc < 0)
         return rc;
 
     task_lock(&cluster->tables_lock);
-    rc = catalog_refresh(&cluster->catalog, &schema, NULL);
+    rc = roster_refresh(&cluster->roster, &schema, NULL);
     if (rc == 0 && verb == ADMIN_DROP_IF_EMPTY)
         rc = check_empty(cluster, schema);
     if (rc == 0)

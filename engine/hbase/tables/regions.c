@@ -58,7 +58,7 @@ int cluster_regions(struct store *store, uint64_t table, struct region_list *lis
 {
     struct cluster *cluster = cluster_of(store);
     struct call call = {0};
-    int rc = catalog_schema(&cluster->catalog, table, &list->schema);
+    int rc = roster_schema(&cluster->roster, table, &list->schema);
 
     if (rc < 0)
         return rc;

@@ -129,7 +129,7 @@ static int commit(struct loader *loader, uint64_t *table)
     }
     if (table)
         *table = self->schema->id;
-    catalog_count(&self->cluster->catalog, self->schema->id, &self->stats);
+    roster_count(&self->cluster->roster, self->schema->id, &self->stats);
     free_loader(self);
     return 0;
 }
@@ -144,7 +144,7 @@ int cluster_load(struct store *store, const struct schema *draft, struct loader 
     int rc = self ? cluster_create(store, draft, &table) : -ENOMEM;
 
     if (rc == 0) {
-        rc = catalog_schema(&cluster->catalog, table, &self->schema);
+        rc = roster_schema(&cluster->roster, table, &self->schema);
         if (rc < 0)
             drop_table(cluster, table, draft->name);
     }

@@ -254,7 +254,7 @@ static bool condition_holds(const struct condition *condition, struct entries ro
 /* The state of planning one row, column by column. */
 struct planner {
     const struct survey *survey;
-    struct history *history;
+    struct column_plan *plan;
     struct change *change;
     struct guard *guard;
     struct entries visible;
@@ -296,7 +296,7 @@ static bool is_for_server(const struct planner *planner, const struct step *step
     return put && steps == planner->guard->step && steps->condition &&
            steps->condition->kind == CONDITION_VALUE && !steps[count - 2].mutation &&
            put->kind == MUTATION_PUT && put->version == VERSION_NEXT &&
-           !planner->history->has_deleted &&
+           !planner->plan->has_deleted &&
            put->stored_version <= planner->survey->now_ms + CLOCK_WAIT_MAX_MS;
 }
 
@@ -319,26 +319,26 @@ static int plan_column(struct planner *planner, struct slice family, struct slic
         .raw = entries_of_column(planner->raw, family, qualifier),
         .raw_of_family = entries_of_column(planner->raw, family, SLICE("")),
     };
-    int rc = history_begin(planner->history, &column);
+    int rc = column_plan_begin(planner->plan, &column);
 
     for (size_t i = 0; i < count && rc == 0; i++) {
         if (!steps[i].mutation)
             continue;
         if (wipe && wipe < steps[i].mutation) {
-            history_apply(planner->history, wipe);
+            column_plan_apply(planner->plan, wipe);
             wipe = NULL;
         }
-        rc = history_apply(planner->history, steps[i].mutation);
+        rc = column_plan_apply(planner->plan, steps[i].mutation);
     }
     if (rc < 0)
         return rc;
     if (wipe)
-        history_apply(planner->history, wipe);
+        column_plan_apply(planner->plan, wipe);
 
     bool by_server = is_for_server(planner, steps, count);
     if (by_server)
         planner->guard->numbered_by_server = steps[count - 1].mutation;
-    return history_finish(planner->history, planner->change, by_server);
+    return column_plan_finish(planner->plan, planner->change, by_server);
 }
 
 /* Returns the first step that is about one column. */
@@ -356,11 +356,11 @@ static const struct step *note_wipes(struct planner *planner, const struct row_j
     return step;
 }
 
-int row_job_plan(const struct row_job *job, const struct survey *survey, struct history *history,
+int row_job_plan(const struct row_job *job, const struct survey *survey, struct column_plan *plan,
                  struct change *change, struct guard *guard)
 {
     struct planner planner = {survey,
-                              history,
+                              plan,
                               change,
                               guard,
                               entries_at(survey, job->visible_at),

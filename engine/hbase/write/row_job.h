@@ -1,7 +1,7 @@
 /* A batch's business with one row: what must be read first, and from that, what to write. */
 #pragma once
 
-#include "engine/hbase/write/history.h"
+#include "engine/hbase/write/column_plan.h"
 
 /* A mutation or a condition. */
 struct step {
@@ -53,6 +53,6 @@ int row_job_check_guardable(const struct row_job *job);
 /* Adds the job's gets to the list that `out` ends with. */
 int row_job_ask(struct row_job *job, struct survey *survey, struct buf *out, size_t list);
 
-/* ECANCELED if a condition does not hold. `history` is only room to work in. */
-int row_job_plan(const struct row_job *job, const struct survey *survey, struct history *history,
+/* ECANCELED if a condition does not hold. `plan` is only room to work in. */
+int row_job_plan(const struct row_job *job, const struct survey *survey, struct column_plan *plan,
                  struct change *change, struct guard *guard);

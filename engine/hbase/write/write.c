@@ -41,7 +41,7 @@ struct writer {
     struct cluster *cluster;
     struct survey survey;
     struct call survey_call;
-    struct history history;
+    struct column_plan plan;
     struct change change;
     struct call call;
     struct bundle puts;
@@ -63,7 +63,7 @@ int cluster_check_mutation(const struct cluster *cluster, const struct schema *s
         return fail(EUNKNOWN_FAMILY, "the table %s has no family '%.*s'", schema->name,
                     SLICE_ARG(mutation->family));
 
-    /* A read of the past would pass over the leading marker that history.c relies on. */
+    /* A read of the past would pass over the leading marker that column_plan.c relies on. */
     const struct family *family = &schema->families[index];
     if (!mutation->qualifier.len && family->retention.keep_deleted_ms &&
         family->id != FAMILY_CLASSIC)
@@ -221,7 +221,7 @@ static int write_row(struct writer *writer, const struct row_job *job)
     enum change_part only = CHANGE_PUT;
     struct guard guard;
     int parts = 0;
-    int rc = row_job_plan(job, &writer->survey, &writer->history, change, &guard);
+    int rc = row_job_plan(job, &writer->survey, &writer->plan, change, &guard);
 
     for (int part = 0; part < CHANGE_PARTS; part++) {
         parts += change_has(change, part);
@@ -300,7 +300,7 @@ static struct stats tally(const struct row_job *job)
 /* Writes some of the jobs from the front, and takes them off. */
 static int write_some(struct writer *writer, struct chunk *rest)
 {
-    struct catalog *catalog = &writer->cluster->catalog;
+    struct roster *roster = &writer->cluster->roster;
     uint64_t table = rest->jobs->steps->table;
     struct chunk chunk = {.jobs = rest->jobs};
     struct stats total = {0};
@@ -317,12 +317,12 @@ static int write_some(struct writer *writer, struct chunk *rest)
     rest->jobs += chunk.count;
     rest->count -= chunk.count;
 
-    int rc = catalog_schema(catalog, table, &writer->survey.schema);
+    int rc = roster_schema(roster, table, &writer->survey.schema);
     if (rc < 0)
         return rc;
     rc = write_chunk(writer, &chunk);
     if (rc == 0)
-        catalog_count(catalog, table, &total);
+        roster_count(roster, table, &total);
     schema_unref(writer->survey.schema);
     return rc;
 }
@@ -336,7 +336,7 @@ static int write_jobs(struct cluster *cluster, struct chunk rest)
         rc = write_some(&writer, &rest);
     results_release(&writer.survey.results);
     arena_release(&writer.survey.arena);
-    history_discard(&writer.history);
+    column_plan_release(&writer.plan);
     change_release(&writer.change);
     call_release(&writer.survey_call);
     call_release(&writer.call);
@@ -356,7 +356,7 @@ static int check_mutations(struct cluster *cluster, const struct batch *batch)
         if (!schema || schema->id != m->table) {
             schema_unref(schema);
             schema = NULL;
-            rc = catalog_schema(&cluster->catalog, m->table, &schema);
+            rc = roster_schema(&cluster->roster, m->table, &schema);
         }
         if (rc == 0)
             rc = cluster_check_mutation(cluster, schema, m);

@@ -1,38 +1,38 @@
 /*
  * Answers can arrive out of order, so each is dated by when it was asked for, and an entry takes
- * none that is older than what it has. Entries are never freed before the catalog is.
+ * none that is older than what it has. Entries are never freed before the roster is.
  */
-#include "engine/hbase/tables/catalog.h"
+#include "engine/hbase/tables/roster.h"
 
 #include "engine/base/report.h"
 #include "engine/base/task.h"
 #include "engine/hbase/tables/translate.h"
 
-struct catalog_entry {
+struct roster_entry {
     const struct schema *schema; /* NULL once the table is gone */
     int64_t asked_us;
     struct stats stats;
     char name[TABLE_NAME_MAX + 1];
 };
 
-void catalog_init(struct catalog *catalog, struct gateway *gateway, int64_t ttl_ms)
+void roster_init(struct roster *roster, struct gateway *gateway, int64_t ttl_ms)
 {
-    *catalog = (struct catalog){.gateway = gateway, .ttl_ms = ttl_ms};
-    pthread_mutex_init(&catalog->lock, NULL);
+    *roster = (struct roster){.gateway = gateway, .ttl_ms = ttl_ms};
+    pthread_mutex_init(&roster->lock, NULL);
 }
 
-void catalog_release(struct catalog *catalog)
+void roster_release(struct roster *roster)
 {
-    for (size_t i = 0; i < catalog->count; i++) {
-        schema_unref(catalog->by_name[i]->schema);
-        free(catalog->by_name[i]);
+    for (size_t i = 0; i < roster->count; i++) {
+        schema_unref(roster->by_name[i]->schema);
+        free(roster->by_name[i]);
     }
-    free(catalog->by_name);
-    free(catalog->by_id);
-    pthread_mutex_destroy(&catalog->lock);
+    free(roster->by_name);
+    free(roster->by_id);
+    pthread_mutex_destroy(&roster->lock);
 }
 
-bool catalog_admits(struct slice name)
+bool roster_admits(struct slice name)
 {
     return !slice_starts_with(name, SLICE("hbase:")) &&
            !slice_starts_with(name, SLICE("default:")) && !slice_is(name, "zookeeper");
@@ -44,16 +44,16 @@ static int refuse_missing(struct slice name)
 }
 
 /* `at` receives its place, or the place where it belongs. */
-static struct catalog_entry *entry_named(struct catalog *catalog, struct slice name, size_t *at)
+static struct roster_entry *entry_named(struct roster *roster, struct slice name, size_t *at)
 {
-    size_t end = catalog->count;
+    size_t end = roster->count;
 
     for (*at = 0; *at < end;) {
         size_t middle = *at + (end - *at) / 2;
-        int order = slice_compare(slice_str(catalog->by_name[middle]->name), name);
+        int order = slice_compare(slice_str(roster->by_name[middle]->name), name);
 
         if (order == 0)
-            return catalog->by_name[*at = middle];
+            return roster->by_name[*at = middle];
         if (order < 0)
             *at = middle + 1;
         else
@@ -62,35 +62,35 @@ static struct catalog_entry *entry_named(struct catalog *catalog, struct slice n
     return NULL;
 }
 
-static struct catalog_entry *entry_with_id(struct catalog *catalog, uint64_t table)
+static struct roster_entry *entry_with_id(struct roster *roster, uint64_t table)
 {
-    struct catalog_entry *entry = table - 1 < catalog->id_count ? catalog->by_id[table - 1] : NULL;
+    struct roster_entry *entry = table - 1 < roster->id_count ? roster->by_id[table - 1] : NULL;
 
     return entry && entry->schema && entry->schema->id == table ? entry : NULL;
 }
 
-static struct catalog_entry *ensure_entry(struct catalog *catalog, struct slice name)
+static struct roster_entry *ensure_entry(struct roster *roster, struct slice name)
 {
     size_t at;
-    struct catalog_entry *entry = entry_named(catalog, name, &at);
+    struct roster_entry *entry = entry_named(roster, name, &at);
 
     if (entry)
         return entry;
 
-    struct catalog_entry **all =
-        mem_grow(catalog->by_name, &catalog->capacity, catalog->count + 1, sizeof(*all));
+    struct roster_entry **all =
+        mem_grow(roster->by_name, &roster->capacity, roster->count + 1, sizeof(*all));
     if (!all)
         return NULL;
-    catalog->by_name = all;
+    roster->by_name = all;
     entry = mem_zalloc(sizeof(*entry));
     if (!entry)
         return NULL;
     slice_copy(entry->name, name);
-    memmove(all + at + 1, all + at, (catalog->count++ - at) * sizeof(*all));
+    memmove(all + at + 1, all + at, (roster->count++ - at) * sizeof(*all));
     return all[at] = entry;
 }
 
-static void set_schema(struct catalog_entry *entry, const struct schema *schema, int64_t asked_us)
+static void set_schema(struct roster_entry *entry, const struct schema *schema, int64_t asked_us)
 {
     if (asked_us < entry->asked_us)
         return;
@@ -110,9 +110,9 @@ static void report_hidden_families(const struct descriptor *descriptor, const st
     }
 }
 
-static int install(struct catalog *catalog, struct schema *schema, int64_t asked_us)
+static int install(struct roster *roster, struct schema *schema, int64_t asked_us)
 {
-    struct catalog_entry *entry = ensure_entry(catalog, slice_str(schema->name));
+    struct roster_entry *entry = ensure_entry(roster, slice_str(schema->name));
     bool is_new = entry && (!entry->schema || entry->schema->created_ms != schema->created_ms);
 
     if (!entry)
@@ -120,21 +120,21 @@ static int install(struct catalog *catalog, struct schema *schema, int64_t asked
     if (asked_us < entry->asked_us)
         return 0;
     if (is_new) {
-        struct catalog_entry **all =
-            mem_grow(catalog->by_id, &catalog->id_capacity, catalog->id_count + 1, sizeof(*all));
+        struct roster_entry **all =
+            mem_grow(roster->by_id, &roster->id_capacity, roster->id_count + 1, sizeof(*all));
 
         if (!all)
             return -ENOMEM;
-        catalog->by_id = all;
-        all[catalog->id_count++] = entry;
+        roster->by_id = all;
+        all[roster->id_count++] = entry;
         entry->stats = (struct stats){0};
     }
-    schema->id = is_new ? catalog->id_count : entry->schema->id;
+    schema->id = is_new ? roster->id_count : entry->schema->id;
     set_schema(entry, schema, asked_us);
     return is_new;
 }
 
-static int learn(struct catalog *catalog, const struct descriptor *descriptor, int64_t asked_us)
+static int learn(struct roster *roster, const struct descriptor *descriptor, int64_t asked_us)
 {
     struct schema *schema;
 
@@ -146,9 +146,9 @@ static int learn(struct catalog *catalog, const struct descriptor *descriptor, i
     int rc = schema_from_descriptor(descriptor, &schema);
     if (rc < 0)
         return rc;
-    pthread_mutex_lock(&catalog->lock);
-    rc = install(catalog, schema, asked_us);
-    pthread_mutex_unlock(&catalog->lock);
+    pthread_mutex_lock(&roster->lock);
+    rc = install(roster, schema, asked_us);
+    pthread_mutex_unlock(&roster->lock);
     if (rc > 0)
         report_hidden_families(descriptor, schema);
     schema_unref(schema);
@@ -156,10 +156,10 @@ static int learn(struct catalog *catalog, const struct descriptor *descriptor, i
 }
 
 /* Runs a call whose result is a list of descriptors, and leaves the last of them in `last`. */
-static int learn_all(struct catalog *catalog, struct call *call, int64_t asked_us,
+static int learn_all(struct roster *roster, struct call *call, int64_t asked_us,
                      struct descriptor *last)
 {
-    int rc = call_run(call, catalog->gateway, FIELD(0, LIST));
+    int rc = call_run(call, roster->gateway, FIELD(0, LIST));
     size_t left = rc < 0 ? 0 : thrift_read_list(&call->result, THRIFT_STRUCT);
 
     *last = (struct descriptor){0};
@@ -167,7 +167,7 @@ static int learn_all(struct catalog *catalog, struct call *call, int64_t asked_u
         descriptor_release(last);
         rc = descriptor_decode(last, &call->result);
         if (rc == 0)
-            rc = learn(catalog, last, asked_us);
+            rc = learn(roster, last, asked_us);
     }
     if (rc == 0)
         rc = reply_status(&call->result);
@@ -176,36 +176,36 @@ static int learn_all(struct catalog *catalog, struct call *call, int64_t asked_u
 }
 
 /* A table that an answer could have named, but that is dated earlier, is gone. */
-static const struct schema *settle(struct catalog_entry *entry, int64_t asked_us)
+static const struct schema *settle(struct roster_entry *entry, int64_t asked_us)
 {
     if (entry && entry->asked_us < asked_us)
         set_schema(entry, NULL, asked_us);
     return entry ? entry->schema : NULL;
 }
 
-int catalog_list(struct catalog *catalog, struct schema_list *list)
+int roster_list(struct roster *roster, struct schema_list *list)
 {
     struct call call = {0};
     struct descriptor last;
     int64_t asked_us = steady_now_us();
 
     thrift_bool(call_begin(&call, "getTableDescriptorsByPattern", CALL_READS), 2, false);
-    int rc = learn_all(catalog, &call, asked_us, &last);
+    int rc = learn_all(roster, &call, asked_us, &last);
     descriptor_release(&last);
 
-    pthread_mutex_lock(&catalog->lock);
-    for (size_t i = 0; i < catalog->count && rc == 0; i++) {
-        const struct schema *schema = settle(catalog->by_name[i], asked_us);
+    pthread_mutex_lock(&roster->lock);
+    for (size_t i = 0; i < roster->count && rc == 0; i++) {
+        const struct schema *schema = settle(roster->by_name[i], asked_us);
 
         if (schema)
             rc = schema_list_add(list, schema);
     }
-    pthread_mutex_unlock(&catalog->lock);
+    pthread_mutex_unlock(&roster->lock);
     return rc;
 }
 
-int catalog_fetch(struct catalog *catalog, struct slice name, const struct schema **schema,
-                  struct descriptor *descriptor)
+int roster_fetch(struct roster *roster, struct slice name, const struct schema **schema,
+                 struct descriptor *descriptor)
 {
     struct call call = {0};
     struct descriptor unwanted = {0};
@@ -216,24 +216,24 @@ int catalog_fetch(struct catalog *catalog, struct slice name, const struct schem
     thrift_count(out, thrift_list(out, 1, THRIFT_STRUCT));
     table_name_add(name, out);
 
-    int rc = learn_all(catalog, &call, asked_us, descriptor ? descriptor : &unwanted);
+    int rc = learn_all(roster, &call, asked_us, descriptor ? descriptor : &unwanted);
     descriptor_release(&unwanted);
     if (rc < 0)
         return rc;
 
-    pthread_mutex_lock(&catalog->lock);
-    *schema = settle(entry_named(catalog, name, &(size_t){0}), asked_us);
+    pthread_mutex_lock(&roster->lock);
+    *schema = settle(entry_named(roster, name, &(size_t){0}), asked_us);
     if (*schema)
         schema_ref(*schema);
-    pthread_mutex_unlock(&catalog->lock);
+    pthread_mutex_unlock(&roster->lock);
     return *schema ? 0 : refuse_missing(name);
 }
 
-int catalog_refresh(struct catalog *catalog, const struct schema **schema,
-                    struct descriptor *descriptor)
+int roster_refresh(struct roster *roster, const struct schema **schema,
+                   struct descriptor *descriptor)
 {
     const struct schema *fresh = NULL;
-    int rc = catalog_fetch(catalog, slice_str((*schema)->name), &fresh, descriptor);
+    int rc = roster_fetch(roster, slice_str((*schema)->name), &fresh, descriptor);
 
     if (!fresh)
         return error_negative(rc);
@@ -246,35 +246,35 @@ int catalog_refresh(struct catalog *catalog, const struct schema **schema,
     return 0;
 }
 
-static bool is_fresh(const struct catalog *catalog, const struct catalog_entry *entry)
+static bool is_fresh(const struct roster *roster, const struct roster_entry *entry)
 {
-    return entry && entry->schema && steady_now_us() - entry->asked_us < catalog->ttl_ms * 1000;
+    return entry && entry->schema && steady_now_us() - entry->asked_us < roster->ttl_ms * 1000;
 }
 
-int catalog_find(struct catalog *catalog, struct slice name, const struct schema **schema)
+int roster_find(struct roster *roster, struct slice name, const struct schema **schema)
 {
-    if (table_name_check(name) < 0 || !catalog_admits(name))
+    if (table_name_check(name) < 0 || !roster_admits(name))
         return refuse_missing(name);
 
-    pthread_mutex_lock(&catalog->lock);
-    struct catalog_entry *entry = entry_named(catalog, name, &(size_t){0});
-    *schema = is_fresh(catalog, entry) ? schema_ref(entry->schema) : NULL;
-    pthread_mutex_unlock(&catalog->lock);
-    return *schema ? 0 : catalog_fetch(catalog, name, schema, NULL);
+    pthread_mutex_lock(&roster->lock);
+    struct roster_entry *entry = entry_named(roster, name, &(size_t){0});
+    *schema = is_fresh(roster, entry) ? schema_ref(entry->schema) : NULL;
+    pthread_mutex_unlock(&roster->lock);
+    return *schema ? 0 : roster_fetch(roster, name, schema, NULL);
 }
 
-int catalog_schema(struct catalog *catalog, uint64_t table, const struct schema **schema)
+int roster_schema(struct roster *roster, uint64_t table, const struct schema **schema)
 {
-    pthread_mutex_lock(&catalog->lock);
-    struct catalog_entry *entry = entry_with_id(catalog, table);
+    pthread_mutex_lock(&roster->lock);
+    struct roster_entry *entry = entry_with_id(roster, table);
     const struct schema *known = entry ? schema_ref(entry->schema) : NULL;
-    bool is_trusted = is_fresh(catalog, entry);
-    pthread_mutex_unlock(&catalog->lock);
+    bool is_trusted = is_fresh(roster, entry);
+    pthread_mutex_unlock(&roster->lock);
 
     if (!known)
         return fail(ENOENT, "the table has been dropped");
 
-    int rc = is_trusted ? 0 : catalog_refresh(catalog, &known, NULL);
+    int rc = is_trusted ? 0 : roster_refresh(roster, &known, NULL);
     if (rc < 0)
         schema_unref(known);
     else
@@ -282,13 +282,13 @@ int catalog_schema(struct catalog *catalog, uint64_t table, const struct schema 
     return rc;
 }
 
-void catalog_forget(struct catalog *catalog, const struct schema *schema)
+void roster_forget(struct roster *roster, const struct schema *schema)
 {
-    pthread_mutex_lock(&catalog->lock);
-    struct catalog_entry *entry = entry_with_id(catalog, schema->id);
+    pthread_mutex_lock(&roster->lock);
+    struct roster_entry *entry = entry_with_id(roster, schema->id);
     if (entry)
         set_schema(entry, NULL, steady_now_us());
-    pthread_mutex_unlock(&catalog->lock);
+    pthread_mutex_unlock(&roster->lock);
 }
 
 static bool lost_family(const struct schema *old, const struct schema *fresh)
@@ -300,19 +300,19 @@ static bool lost_family(const struct schema *old, const struct schema *fresh)
     return false;
 }
 
-static bool is_disabled(struct catalog *catalog, const struct schema *schema)
+static bool is_disabled(struct roster *roster, const struct schema *schema)
 {
     struct call call = {0};
 
     table_name_encode(slice_str(schema->name), call_begin(&call, "isTableDisabled", CALL_READS), 1);
 
     bool answer =
-        call_run(&call, catalog->gateway, FIELD(0, BOOL)) == 0 && decode_byte(&call.result);
+        call_run(&call, roster->gateway, FIELD(0, BOOL)) == 0 && decode_byte(&call.result);
     call_release(&call);
     return answer;
 }
 
-int catalog_diagnose(struct catalog *catalog, const struct schema **schema, int rc)
+int roster_diagnose(struct roster *roster, const struct schema **schema, int rc)
 {
     struct error refusal;
 
@@ -321,12 +321,12 @@ int catalog_diagnose(struct catalog *catalog, const struct schema **schema, int 
     error_save(&refusal, -EIO);
 
     const struct schema *old = schema_ref(*schema);
-    rc = catalog_refresh(catalog, schema, NULL);
+    rc = roster_refresh(roster, schema, NULL);
     bool is_explained = rc == -ENOENT || (rc == 0 && lost_family(old, *schema));
     schema_unref(old);
     if (is_explained)
         return rc;
-    if (rc == 0 && is_disabled(catalog, *schema))
+    if (rc == 0 && is_disabled(roster, *schema))
         return fail(EIO, "the table %s is disabled; enable it in the HBase shell", (*schema)->name);
     return error_raise(&refusal);
 }
@@ -338,20 +338,20 @@ static void add_stats(struct stats *stats, const struct stats *more)
 #undef X
 }
 
-void catalog_count(struct catalog *catalog, uint64_t table, const struct stats *more)
+void roster_count(struct roster *roster, uint64_t table, const struct stats *more)
 {
-    pthread_mutex_lock(&catalog->lock);
-    struct catalog_entry *entry = entry_with_id(catalog, table);
+    pthread_mutex_lock(&roster->lock);
+    struct roster_entry *entry = entry_with_id(roster, table);
     if (entry)
         add_stats(&entry->stats, more);
-    add_stats(&catalog->totals, more);
-    pthread_mutex_unlock(&catalog->lock);
+    add_stats(&roster->totals, more);
+    pthread_mutex_unlock(&roster->lock);
 }
 
-void catalog_stats(struct catalog *catalog, uint64_t table, struct stats *stats)
+void roster_stats(struct roster *roster, uint64_t table, struct stats *stats)
 {
-    pthread_mutex_lock(&catalog->lock);
-    struct catalog_entry *entry = entry_with_id(catalog, table);
-    *stats = entry ? entry->stats : table ? (struct stats){0} : catalog->totals;
-    pthread_mutex_unlock(&catalog->lock);
+    pthread_mutex_lock(&roster->lock);
+    struct roster_entry *entry = entry_with_id(roster, table);
+    *stats = entry ? entry->stats : table ? (struct stats){0} : roster->totals;
+    pthread_mutex_unlock(&roster->lock);
 }

@@ -32,7 +32,7 @@ struct column_survey {
 };
 
 /* Zeroed is ready to begin. */
-struct history {
+struct column_plan {
     struct column_survey survey;
 
     struct version {
@@ -57,11 +57,11 @@ struct history {
     struct arena arena;
 };
 
-int history_begin(struct history *history, const struct column_survey *survey);
-void history_discard(struct history *history);
+int column_plan_begin(struct column_plan *plan, const struct column_survey *survey);
+void column_plan_release(struct column_plan *plan);
 
-/* Sets the mutation's results. Its bytes must last until history_finish(). */
-int history_apply(struct history *history, struct mutation *mutation);
+/* Sets the mutation's results. Its bytes must last until column_plan_finish(). */
+int column_plan_apply(struct column_plan *plan, struct mutation *mutation);
 
 /* Adds the difference to `change`. With `by_server`, HBase is to number the newest version. */
-int history_finish(struct history *history, struct change *change, bool by_server);
+int column_plan_finish(struct column_plan *plan, struct change *change, bool by_server);

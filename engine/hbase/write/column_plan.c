@@ -1,0 +1,310 @@
+#include "engine/hbase/write/column_plan.h"
+
+#include <inttypes.h>
+
+#include "engine/hbase/tables/translate.h"
+
+/*
+ * Under NEW_VERSION_BEHAVIOR, HBase 2.6 fails every read of a row in which the empty qualifier has
+ * a put ahead of a delete marker. A marker that deletes nothing, ahead of all puts, prevents that.
+ */
+#define LEADING_MARKER_VERSION (INT64_MAX - 1)
+
+static bool is_classic(const struct column_plan *plan)
+{
+    return plan->survey.family->id == FAMILY_CLASSIC;
+}
+
+static struct version *newest(const struct column_plan *plan)
+{
+    return plan->count ? &plan->versions[plan->count - 1] : NULL;
+}
+
+/* The index of the first version that is not older than `number`. */
+static size_t position(const struct column_plan *plan, int64_t number)
+{
+    size_t low = 0;
+
+    for (size_t high = plan->count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+
+        if (plan->versions[middle].number < number)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static bool holds(const struct column_plan *plan, int64_t number)
+{
+    size_t at = position(plan, number);
+
+    return at < plan->count && plan->versions[at].number == number;
+}
+
+static void remove_at(struct column_plan *plan, size_t at)
+{
+    struct version *versions = plan->versions;
+
+    memmove(versions + at, versions + at + 1, (--plan->count - at) * sizeof(*versions));
+}
+
+static int insert(struct column_plan *plan, struct version version)
+{
+    size_t at = position(plan, version.number);
+
+    if (!holds(plan, version.number)) {
+        struct version *versions =
+            mem_grow(plan->versions, &plan->capacity, plan->count + 1, sizeof(version));
+
+        if (!versions)
+            return -ENOMEM;
+        plan->versions = versions;
+        memmove(versions + at + 1, versions + at, (plan->count++ - at) * sizeof(version));
+    }
+    plan->versions[at] = version;
+    if (plan->count > (uint64_t)plan->survey.family->retention.versions)
+        remove_at(plan, 0);
+    return 0;
+}
+
+static void heed_markers(struct column_plan *plan, struct entries raw, bool of_family)
+{
+    for (size_t i = 0; i < raw.count; i++) {
+        const struct entry *entry = &raw.items[i];
+        bool spans =
+            entry->type == ENTRY_DELETE_FAMILY || entry->type == ENTRY_DELETE_FAMILY_VERSION;
+
+        if (entry->type == ENTRY_PUT || spans != of_family)
+            continue;
+        plan->next_at_least = MAX(plan->next_at_least, entry->version + 1);
+        if (entry->type == ENTRY_DELETE_COLUMN || entry->type == ENTRY_DELETE_FAMILY)
+            plan->hidden_through = MAX(plan->hidden_through, entry->version);
+    }
+}
+
+int column_plan_begin(struct column_plan *plan, const struct column_survey *survey)
+{
+    int rc = 0;
+
+    arena_clear(&plan->arena);
+    *plan = (struct column_plan){
+        .survey = *survey,
+        .versions = plan->versions,
+        .capacity = plan->capacity,
+        .delete_through = -1,
+        .hidden_through = -1,
+        .next_at_least = survey->now_ms,
+        .arena = plan->arena,
+    };
+    if (is_classic(plan)) {
+        heed_markers(plan, survey->raw, false);
+        heed_markers(plan, survey->raw_of_family, true);
+    }
+    for (size_t i = survey->visible.count; i > 0 && rc == 0; i--) {
+        const struct entry *entry = &survey->visible.items[i - 1];
+
+        rc = insert(plan, (struct version){entry->version, entry->value});
+    }
+    return rc;
+}
+
+void column_plan_release(struct column_plan *plan)
+{
+    free(plan->versions);
+    arena_release(&plan->arena);
+}
+
+static bool has_marker(struct entries raw, enum entry_type type, int64_t version)
+{
+    for (size_t i = 0; i < raw.count; i++) {
+        if (raw.items[i].type == type && raw.items[i].version == version)
+            return true;
+    }
+    return false;
+}
+
+static bool is_hidden_by_marker(const struct column_plan *plan, int64_t version)
+{
+    return is_classic(plan) &&
+           (version <= plan->hidden_through ||
+            has_marker(plan->survey.raw, ENTRY_DELETE_VERSION, version) ||
+            has_marker(plan->survey.raw_of_family, ENTRY_DELETE_FAMILY_VERSION, version));
+}
+
+static bool would_be_kept(const struct column_plan *plan, int64_t version)
+{
+    const struct retention *retention = &plan->survey.family->retention;
+    int64_t newer = (int64_t)(plan->count - position(plan, version + 1));
+    bool has_expired = plan->survey.now_ms - version > retention->ttl_ms;
+
+    return newer < (has_expired ? retention->min_versions : retention->versions);
+}
+
+static int store_version(struct column_plan *plan, struct mutation *mutation, int64_t number,
+                         struct slice value)
+{
+    mutation->stored_version = number;
+    mutation->stored_size = value.len;
+    return insert(plan, (struct version){number, value, true});
+}
+
+static int put_chosen(struct column_plan *plan, struct mutation *put)
+{
+    bool is_kept = would_be_kept(plan, put->version);
+
+    if (is_kept && !is_hidden_by_marker(plan, put->version))
+        return store_version(plan, put, put->version, put->value);
+    if (put->skip_if_invisible) {
+        put->stored_version = -1;
+        if (is_kept && (!plan->stranded || plan->stranded->version <= put->version))
+            plan->stranded = put;
+        return 0;
+    }
+    if (is_kept)
+        return fail(ERANGE,
+                    "version %" PRId64 " was deleted, and HBase hides it until a major compaction; "
+                    "write a newer one, or give the family NEW_VERSION_BEHAVIOR",
+                    put->version);
+    return fail(ERANGE,
+                "version %" PRId64 " would be invisible at once: it has expired, or is older than "
+                "all that the cell keeps",
+                put->version);
+}
+
+static int put_automatic(struct column_plan *plan, struct mutation *put, struct slice value)
+{
+    const struct version *top = newest(plan);
+    int64_t number = MAX(plan->next_at_least, top ? top->number + 1 : 0);
+
+    if (top && put->version == VERSION_NEWEST)
+        number = top->number;
+    else if (number > VERSION_MAX)
+        return fail(ERANGE, "the cell has had the highest version there is, %" PRId64, VERSION_MAX);
+    return store_version(plan, put, number, value);
+}
+
+static int append(struct column_plan *plan, struct mutation *mutation)
+{
+    struct slice old = newest(plan) ? newest(plan)->value : SLICE("");
+    struct slice *joined = &plan->joined;
+    size_t len = old.len + mutation->value.len;
+
+    if (len > (uint64_t)plan->survey.max_value_size)
+        return fail(EFBIG, "the value would be larger than max_value_size (%" PRId64 " bytes)",
+                    plan->survey.max_value_size);
+    if (old.data != joined->data || old.len != joined->len || len >= plan->joined_capacity) {
+        char *room = arena_alloc(&plan->arena, 2 * len + 1);
+
+        if (!room)
+            return -ENOMEM;
+        slice_copy(room, old);
+        *joined = slice_of(room, old.len);
+        plan->joined_capacity = 2 * len + 1;
+    }
+    slice_copy((char *)joined->data + joined->len, mutation->value);
+    joined->len = len;
+    return put_automatic(plan, mutation, *joined);
+}
+
+static void delete_through(struct column_plan *plan, int64_t version)
+{
+    plan->delete_through = MAX(plan->delete_through, version);
+    if (is_classic(plan)) {
+        plan->hidden_through = MAX(plan->hidden_through, version);
+        plan->next_at_least = MAX(plan->next_at_least, version + 1);
+    }
+}
+
+static void delete_version(struct column_plan *plan, int64_t version)
+{
+    struct entries visible = plan->survey.visible;
+
+    if (!holds(plan, version))
+        return;
+    remove_at(plan, position(plan, version));
+    plan->has_deleted = true;
+
+    /* Versions that were pushed out may linger behind a full cell, and would now come back. */
+    if (visible.count >= (uint64_t)plan->survey.family->retention.versions)
+        delete_through(plan, visible.items[visible.count - 1].version - 1);
+}
+
+static void delete_all(struct column_plan *plan)
+{
+    const struct column_survey *survey = &plan->survey;
+
+    plan->count = 0;
+    plan->stranded = NULL;
+    plan->has_deleted = true;
+    if (survey->visible.count)
+        delete_through(plan, survey->visible.items[0].version);
+
+    /* HBase takes a marker's version for the time of the delete. */
+    if (survey->visible.count && survey->family->retention.keep_deleted_ms)
+        delete_through(plan, survey->now_ms);
+}
+
+int column_plan_apply(struct column_plan *plan, struct mutation *mutation)
+{
+    switch (mutation->kind) {
+    case MUTATION_PUT:
+        return mutation->version >= 0 ? put_chosen(plan, mutation)
+                                      : put_automatic(plan, mutation, mutation->value);
+    case MUTATION_APPEND:
+        return append(plan, mutation);
+    case MUTATION_DELETE_VERSION:
+        delete_version(plan, mutation->version);
+        return 0;
+    default:
+        delete_all(plan);
+        return 0;
+    }
+}
+
+static void add(const struct column_plan *plan, struct change *change, enum change_part part,
+                int64_t version, struct slice value)
+{
+    const struct column_survey *survey = &plan->survey;
+
+    change_add(change, part, slice_str(survey->family->name), survey->qualifier, version, value);
+}
+
+/* One marker for all that is older than what stays, if it can be, and one for each of the rest. */
+static void add_deletes(const struct column_plan *plan, struct change *change)
+{
+    struct entries visible = plan->survey.visible;
+    int64_t oldest_kept = plan->count ? plan->versions[0].number : INT64_MAX;
+    int64_t through = MIN(plan->delete_through, oldest_kept - 1);
+
+    for (size_t i = 0; i < visible.count && visible.items[i].version > through; i++) {
+        if (!holds(plan, visible.items[i].version))
+            add(plan, change, CHANGE_DELETE_VERSION, visible.items[i].version, SLICE(""));
+    }
+    if (through >= 0)
+        add(plan, change, CHANGE_DELETE_THROUGH, through, SLICE(""));
+    if (visible.count && !is_classic(plan) && plan->survey.qualifier.len == 0)
+        add(plan, change, CHANGE_DELETE_VERSION, LEADING_MARKER_VERSION, SLICE(""));
+}
+
+int column_plan_finish(struct column_plan *plan, struct change *change, bool by_server)
+{
+    struct mutation *stranded = plan->stranded;
+    int rc = 0;
+
+    /* A value that is moved or restored onto a deleted cell loses its version, not itself. */
+    if (stranded && (!plan->count || newest(plan)->number < stranded->version))
+        rc = put_automatic(plan, stranded, stranded->value);
+    if (rc == 0 && plan->has_deleted)
+        add_deletes(plan, change);
+    for (size_t i = 0; i < plan->count; i++) {
+        const struct version *version = &plan->versions[i];
+        bool is_open = by_server && version == newest(plan);
+
+        if (version->is_new)
+            add(plan, change, CHANGE_PUT, is_open ? VERSION_BY_SERVER : version->number,
+                version->value);
+    }
+    return rc;
+}
