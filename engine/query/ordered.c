@@ -96,6 +96,7 @@ static int next_row(struct rows *rows)
 static int fetch_row(struct ordered *ordered)
 {
     const struct query *query = ordered->plan->query;
+    struct cursor *cursor;
 
     ordered->scan = (struct scan){
         .table = query->table,
@@ -108,7 +109,10 @@ static int fetch_row(struct ordered *ordered)
         .max_versions = query->max_versions,
         .sizes_only = query->sizes_only,
     };
-    return store_scan(ordered->plan->store, &ordered->scan, &ordered->fetched);
+
+    int rc = store_scan(ordered->plan->store, &ordered->scan, &cursor);
+    ordered->fetched = cursor;
+    return rc;
 }
 
 static int next_cell(struct rows *rows, struct cell *cell)

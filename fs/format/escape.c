@@ -105,7 +105,8 @@ bool csv_needs_guard(struct slice text)
 
     while (text.len && text.data[0] == '\'')
         text = slice_tail(text, 1);
-    return text.len && memchr("=+-@\t\r", text.data[0], 6) && !number_parse(text, &number);
+    return text.len && text.data[0] && strchr("=+-@\t\r", text.data[0]) &&
+           !number_parse(text, &number);
 }
 
 struct slice csv_unguard(struct slice field)

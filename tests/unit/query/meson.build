@@ -1,0 +1,13 @@
+foreach name : [
+  'formats',
+  'runner',
+  'sorter',
+  'text',
+]
+  test(
+    'query_' + name,
+    executable('test_' + name, 'test_' + name + '.c', dependencies: [test_support, fs]),
+    suite: 'unit',
+    timeout: 300,
+  )
+endforeach
