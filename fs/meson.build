@@ -1,7 +1,12 @@
 fs_sources = files(
   'name.c',
   'recipe.c',
+  'special/ctl.c',
+  'special/errors.c',
+  'special/help.c',
   'special/registry.c',
+  'special/settings.c',
+  'special/stream.c',
 )
 fs_libraries = [engine]
 
@@ -11,6 +16,7 @@ subdir('feed')
 subdir('format')
 subdir('import')
 subdir('insight')
+subdir('tree')
 subdir('view')
 
 fs = declare_dependency(

@@ -5,6 +5,7 @@
 
 #include "engine/base/units.h"
 #include "engine/cell.h"
+#include "engine/query/text.h"
 
 #define CUT_MARK SLICE("%~")
 
@@ -15,26 +16,6 @@ enum {
 static bool is_continuation(char byte)
 {
     return ((unsigned char)byte & 0xC0) == 0x80;
-}
-
-/* The length of the well-formed multi-byte character that `s` starts with, or 0. */
-static size_t character_length(struct slice s)
-{
-    const unsigned char *bytes = (const unsigned char *)s.data;
-    size_t length = bytes[0] >= 0xF0 ? 4 : bytes[0] >= 0xE0 ? 3 : 2;
-
-    if (bytes[0] < 0xC2 || bytes[0] > 0xF4 || s.len < length)
-        return 0;
-    for (size_t i = 1; i < length; i++) {
-        if (!is_continuation(s.data[i]))
-            return 0;
-    }
-
-    bool is_overlong =
-        (bytes[0] == 0xE0 && bytes[1] < 0xA0) || (bytes[0] == 0xF0 && bytes[1] < 0x90);
-    bool is_surrogate = bytes[0] == 0xED && bytes[1] > 0x9F;
-    bool is_too_high = bytes[0] == 0xF4 && bytes[1] > 0x8F;
-    return is_overlong || is_surrogate || is_too_high ? 0 : length;
 }
 
 static bool starts_with_escape(struct slice s)
@@ -49,7 +30,7 @@ static size_t literal_length(struct slice s)
     unsigned char byte = (unsigned char)s.data[0];
 
     if (byte >= 0x80)
-        return character_length(s);
+        return utf8_char_length(s);
     if (byte == '%')
         return !starts_with_escape(s) && !slice_starts_with(s, CUT_MARK);
     return byte >= 0x20 && byte != 0x7F && byte != '/';

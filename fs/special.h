@@ -68,6 +68,7 @@ struct channel_ops {
     /*
      * A descriptor is being closed, and this is what close(2) returns. Shells do that before the
      * first write too, and so does each child that exits, for which `by_opener` is false.
+     * Here alone the task's pid is the closing thread's.
      */
     int (*flush)(void *state, bool by_opener);
 

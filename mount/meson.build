@@ -20,3 +20,5 @@ mount_sources = files(
   'site.c',
 )
 mount_libraries = [fs, dependency('expat'), dependency('libutf8proc')]
+
+subdir('fuse')

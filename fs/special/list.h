@@ -37,6 +37,7 @@
     X(group) \
     X(call) \
     X(explain) \
+    X(stream) \
     \
     /* Batches, imports and statements. */ \
     X(batch) \
@@ -49,6 +50,10 @@
     X(changes_jsonl) \
     \
     /* Schema and control. */ \
+    X(schema) \
+    X(table_ctl) \
+    X(settings) \
+    X(root_ctl) \
     \
     /* Measurements. */ \
     X(advice) \
@@ -58,5 +63,8 @@
     X(metrics) \
     \
     /* Help. */ \
+    X(errors) \
+    X(reason) \
+    X(help) \
     /* The end. */
 /* clang-format on */

@@ -1,0 +1,142 @@
+#include "fs/tree/caller.h"
+
+#include <stdio.h>
+
+#include "engine/base/units.h"
+
+struct caller caller_current(void)
+{
+    const struct task *task = task_current();
+
+    if (!task)
+        return (struct caller){geteuid(), getegid(), gettid()};
+    return (struct caller){task->uid, task->gid, task->pid};
+}
+
+struct caller caller_become(struct caller caller)
+{
+    struct caller previous = caller_current();
+    struct task *task = task_current();
+
+    if (task) {
+        task->uid = caller.uid;
+        task->gid = caller.gid;
+        task->pid = caller.pid;
+    }
+    return previous;
+}
+
+bool caller_shares_process(pid_t thread)
+{
+    pid_t self = caller_current().pid;
+    char path[64];
+
+    if (self == thread)
+        return true;
+    snprintf(path, sizeof(path), "/proc/%d/task/%d", (int)self, (int)thread);
+    return access(path, F_OK) == 0;
+}
+
+static bool lists_number(struct slice numbers, int64_t wanted)
+{
+    while ((numbers = slice_trim(numbers)).len) {
+        struct slice word = slice_head(numbers, strcspn(numbers.data, " \t\n"));
+        int64_t number;
+
+        if (parse_count(word, &number) && number == wanted)
+            return true;
+        numbers = slice_tail(numbers, word.len);
+    }
+    return false;
+}
+
+/* A request carries only the main group. The user is checked since thread ids are reused. */
+bool caller_in_group(gid_t gid)
+{
+    struct caller caller = caller_current();
+    bool is_same_user = false;
+    bool is_member = false;
+    char *line = NULL;
+    size_t capacity = 0;
+    char path[64];
+
+    if (caller.gid == gid)
+        return true;
+    snprintf(path, sizeof(path), "/proc/%d/status", (int)caller.pid);
+
+    FILE *status = fopen(path, "re");
+    if (!status)
+        return false;
+    while (getline(&line, &capacity, status) > 0) {
+        struct slice rest = slice_str(line);
+        struct slice key;
+
+        slice_cut(&rest, ':', &key);
+        if (slice_is(key, "Uid"))
+            is_same_user = lists_number(rest, caller.uid);
+        else if (slice_is(key, "Groups"))
+            is_member = lists_number(rest, gid);
+    }
+    free(line);
+    fclose(status);
+    return is_same_user && is_member;
+}
+
+static bool mode_allows(mode_t mode, uid_t uid, gid_t gid, unsigned wanted)
+{
+    uid_t caller = caller_current().uid;
+    bool group_may = ((mode >> 3) & wanted) == wanted;
+    bool others_may = (mode & wanted) == wanted;
+
+    if (caller == 0)
+        return true;
+    if (caller == uid)
+        return ((mode >> 6) & wanted) == wanted;
+    return group_may != others_may && caller_in_group(gid) ? group_may : others_may;
+}
+
+int caller_permit(const struct fs *fs, const struct schema *schema, int access)
+{
+    const char *verb = access & W_OK ? "write" : "read";
+    unsigned wanted = (unsigned)access | X_OK;
+
+    if ((access & W_OK) && fs->options.read_only)
+        return fail(EROFS, "the store is mounted read-only; mount it without -o ro to write");
+    if (!schema) {
+        if (mode_allows(fs->root_mode, fs->uid, fs->gid, wanted))
+            return 0;
+        return fail(EACCES, "user %u may not %s the root; its owner can allow that with chmod",
+                    caller_current().uid, verb);
+    }
+    if (mode_allows(schema->mode, schema->uid, schema->gid, wanted))
+        return 0;
+    return fail(EACCES, "user %u may not %s the table %s; its owner can allow that with chmod",
+                caller_current().uid, verb, schema->name);
+}
+
+int fs_permit(struct fs *fs, uint64_t table, int access)
+{
+    const struct schema *schema = NULL;
+    int rc = table ? store_schema(fs->store, table, &schema) : 0;
+
+    if (rc < 0)
+        return rc;
+    if (schema && schema->parent) {
+        uint64_t parent = schema->parent;
+
+        schema_unref(schema);
+        return fs_permit(fs, parent, access);
+    }
+    rc = caller_permit(fs, schema, access);
+    schema_unref(schema);
+    return rc;
+}
+
+int fs_permit_owner(struct fs *fs)
+{
+    uid_t uid = caller_current().uid;
+
+    if (uid == 0 || uid == fs->uid)
+        return 0;
+    return fail(EACCES, "only root and the user who mounted the store may use this");
+}

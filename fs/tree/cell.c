@@ -1,0 +1,366 @@
+#include "fs/tree/cell.h"
+
+#include "engine/coprocessor/coprocessor.h"
+#include "fs/tree/stored.h"
+
+#define SCRATCH_BYTES_MAX (256 * MIB)
+
+int refuse_bare_name(const struct site *site)
+{
+    if (site->at.column.len)
+        return fail(EINVAL, "a file here is a version: name it with a number, or latest");
+    return fail(EINVAL, "a file in a row is a cell: name it FAMILY:QUALIFIER, such as d:%.*s",
+                SLICE_ARG(site->key));
+}
+
+int cell_check_writable(const struct site *site)
+{
+    int rc = schema_admits_family(site->schema, column_key_split(site->at.column).family);
+
+    if (rc == 0)
+        rc = coprocessor_check_writable(site->fs->store, site->schema);
+    return rc == 0 && site->at.leaf.len ? stored_admits_version(site) : rc;
+}
+
+int scratch_resize(struct fs *fs, struct file *file, uint64_t size)
+{
+    size_t old_size = file->content.len;
+    int rc;
+
+    pthread_mutex_lock(&fs->lock);
+    if (size > SCRATCH_BYTES_MAX - (fs->scratch_bytes - old_size))
+        rc = fail(ENOSPC, "temporary files in rows hold at most 256M together; remove some");
+    else
+        rc = value_resize(&file->content, size);
+    fs->scratch_bytes += file->content.len - old_size;
+    pthread_mutex_unlock(&fs->lock);
+
+    if (size == 0)
+        buf_release(&file->content);
+    file->has_mtime = false;
+    file->mark.mtime_ns = tree_now_ns(fs);
+    return rc;
+}
+
+static int scratch_write(struct fs *fs, struct file *file, struct slice data, uint64_t offset)
+{
+    int rc = scratch_resize(fs, file, MAX(offset + data.len, file->content.len));
+
+    if (rc == 0 && data.len)
+        slice_copy(file->content.data + offset, data);
+    return rc;
+}
+
+static int pin(struct cell_handle *cell)
+{
+    if (cell->handle.fs->store->traits.remote)
+        cell->pinned_us = steady_now_us();
+    return MIN(draft_look(&cell->draft, NULL, true), 0);
+}
+
+/* Other clients' appends are unannounced, so the sign of one is that the old value is a prefix. */
+static int follow_remote(struct cell_handle *cell)
+{
+    struct draft *draft = &cell->draft;
+    struct buf newest = {0};
+    struct cell found;
+    int rc = stored_cell(draft->fs, &draft->file->mark.at, NULL, &found, &newest);
+
+    if (rc > 0 && slice_starts_with(found.value, buf_slice(&draft->value)))
+        rc = buf_set(&draft->value, found.value);
+    cell->pinned_us = steady_now_us();
+    buf_release(&newest);
+    return MIN(rc, 0);
+}
+
+/* A reader keeps the value it opened, but follows appends, and starts afresh at offset 0. */
+static int refresh(struct cell_handle *cell, const struct fs_read *read)
+{
+    struct draft *draft = &cell->draft;
+    const struct store_traits *traits = &draft->fs->store->traits;
+
+    if (draft_has_changes(draft) || !draft->file->mark.is_placed)
+        return 0;
+    if (!draft->is_loaded)
+        return pin(cell);
+    if (read->for_page_cache)
+        return 0;
+    if (read->offset == 0 && cell->has_read)
+        return pin(cell);
+    if (read->offset < draft->value.len)
+        return 0;
+
+    bool was_replaced = draft->seen_replacements != draft->file->replacements;
+    if (draft->seen_appends != draft->file->appends && (!was_replaced || cell->is_at_end))
+        return pin(cell);
+    if (traits->remote && !was_replaced &&
+        (steady_now_us() - cell->pinned_us) / 1000 >= traits->cache_ttl_ms)
+        return follow_remote(cell);
+    return 0;
+}
+
+static int cell_read(struct handle *handle, const struct fs_read *read, struct buf *out)
+{
+    struct cell_handle *cell = cell_handle_of(handle);
+    struct file *file = cell->draft.file;
+
+    file_lock(file);
+    int rc = file_is_scratch(file) ? 0 : refresh(cell, read);
+    const struct buf *value = file_is_scratch(file) ? &file->content : &cell->draft.value;
+
+    cell->has_read = true;
+    cell->is_at_end = read->offset >= value->len;
+    if (rc == 0 && !cell->is_at_end)
+        buf_add(out, value->data + read->offset, MIN(read->size, value->len - read->offset));
+    file_unlock(file);
+    return rc;
+}
+
+static int cell_write(struct handle *handle, struct slice data, uint64_t offset, bool appends)
+{
+    struct draft *draft = &cell_handle_of(handle)->draft;
+    struct file *file = draft->file;
+    struct fs *fs = handle->fs;
+    int rc;
+
+    file_lock(file);
+    if (file_is_scratch(file))
+        rc = scratch_write(fs, file, data, appends ? file->content.len : offset);
+    else
+        rc = appends ? draft_append(draft, data) : draft_write(draft, data, offset);
+    file_unlock(file);
+
+    pthread_mutex_lock(&fs->lock);
+    if (rc == 0)
+        handle->node->kernel_size = MAX(handle->node->kernel_size, offset + data.len);
+    else
+        node_invalidate(fs, handle->node);
+    pthread_mutex_unlock(&fs->lock);
+    return rc;
+}
+
+/* A child that exits closes its copy too, when the value is only half written. */
+static int cell_flush(struct handle *handle, uint64_t lock_owner)
+{
+    struct cell_handle *cell = cell_handle_of(handle);
+    struct draft *draft = &cell->draft;
+    int rc = 0;
+
+    file_lock(draft->file);
+    if (draft->state == DRAFT_WRITTEN && caller_shares_process(draft->opener))
+        rc = draft_publish(draft);
+
+    int unlocked = locks_drop(cell, lock_owner, false);
+    file_unlock(draft->file);
+    return rc < 0 ? rc : unlocked;
+}
+
+static int cell_sync(struct handle *handle)
+{
+    struct draft *draft = &cell_handle_of(handle)->draft;
+
+    file_lock(draft->file);
+    int rc = draft->failure ? fail(-draft->failure, "an earlier write failed, and was not stored")
+                            : draft_publish(draft);
+    file_unlock(draft->file);
+    return rc;
+}
+
+static bool node_has_other_opens(const struct cell_handle *cell)
+{
+    list_for_each(link, &cell->draft.file->handles) {
+        const struct cell_handle *other = container_of(link, struct cell_handle, draft.link);
+
+        if (other != cell && other->handle.node == cell->handle.node)
+            return true;
+    }
+    return false;
+}
+
+static int cell_release(struct handle *handle)
+{
+    struct cell_handle *cell = cell_handle_of(handle);
+    struct file *file = cell->draft.file;
+    struct fs *fs = handle->fs;
+
+    /* Nobody waits for this, so only by holding up later requests is `: > f; cat f` empty. */
+    struct task in_order = {handle->opener.uid, handle->opener.gid, handle->opener.pid};
+    struct task *task = task_enter(&in_order);
+
+    file_lock(file);
+    bool was_creator = cell->draft.is_creator;
+    int rc = draft_publish(&cell->draft);
+    int unlocked = locks_drop(cell, 0, true);
+    bool is_last = !node_has_other_opens(cell);
+    draft_release(&cell->draft);
+
+    pthread_mutex_lock(&fs->lock);
+    if (is_last && handle->node->file == file)
+        handle->node->file = NULL;
+    if (was_creator || rc < 0)
+        node_invalidate(fs, handle->node);
+    pthread_mutex_unlock(&fs->lock);
+    file_unlock(file);
+
+    file_put(fs, file);
+    task_enter(task);
+    return rc < 0 ? rc : unlocked;
+}
+
+static const struct handle_ops cell_ops = {
+    .read = cell_read,
+    .write = cell_write,
+    .flush = cell_flush,
+    .sync = cell_sync,
+    .release = cell_release,
+};
+
+struct cell_handle *cell_handle_of(struct handle *handle)
+{
+    return handle && handle->ops == &cell_ops ? container_of(handle, struct cell_handle, handle)
+                                              : NULL;
+}
+
+/* sendfile stops at the size that the kernel has cached, and only a new lookup renews that. */
+static bool kernel_needs_lookup(const struct site *site, size_t size)
+{
+    pthread_mutex_lock(&site->fs->lock);
+    bool is_short = site->node->kernel_size < size;
+    pthread_mutex_unlock(&site->fs->lock);
+    return is_short && caller_current().pid && stale_first_time(site->fs);
+}
+
+static int begin_existing(struct cell_handle *cell, const struct site *site, int flags)
+{
+    struct draft *draft = &cell->draft;
+    struct fs *fs = site->fs;
+    bool pins = flags_read(flags) && !(flags & O_TRUNC);
+    int rc = draft_look(draft, site->place.view, pins);
+
+    if (rc < 0)
+        return rc;
+    pthread_mutex_lock(&fs->lock);
+    bool is_hidden = !site->place.view && cell_is_hidden(fs, &site->at);
+    bool exists = (rc > 0 && !is_hidden) || draft->file->mark.creators;
+    pthread_mutex_unlock(&fs->lock);
+
+    if (!exists) {
+        /* We are not shown O_CREAT. A writer that loses this race twice most likely has it. */
+        rc = stale_or_absent(fs);
+        if (rc == -ESTALE || !flags_write(flags) || is_hidden)
+            return rc;
+        draft_create(draft);
+    }
+    if (pins && kernel_needs_lookup(site, draft->value.len))
+        return -ESTALE;
+    if (flags & O_TRUNC)
+        draft_empty(draft);
+    return 0;
+}
+
+static int begin_new(struct cell_handle *cell, const struct site *site, int flags)
+{
+    pthread_mutex_lock(&site->fs->lock);
+    bool is_hidden = overlay_find(site->fs, MARK_HIDDEN, &site->at);
+    pthread_mutex_unlock(&site->fs->lock);
+
+    int rc = is_hidden ? draft_look(&cell->draft, NULL, false) : 0;
+    if (rc < 0)
+        return rc;
+    draft_create(&cell->draft);
+    if (is_hidden || (flags & O_TRUNC))
+        draft_empty(&cell->draft);
+    return 0;
+}
+
+static int begin(struct cell_handle *cell, const struct site *site, int flags, const mode_t *mode)
+{
+    struct file *file = cell->draft.file;
+    int rc = 0;
+
+    if (file_is_scratch(file)) {
+        if (mode)
+            file->mode = *mode & 0777;
+        return mode || (flags & O_TRUNC) ? scratch_resize(site->fs, file, 0) : 0;
+    }
+    if (site->fs->store->traits.remote)
+        cell->pinned_us = steady_now_us();
+    if (mode || flags_write(flags))
+        rc = draft_prepare(&cell->draft);
+    if (rc < 0)
+        return rc;
+    return mode ? begin_new(cell, site, flags) : begin_existing(cell, site, flags);
+}
+
+/* Takes over the reference to `file`. `mode` is NULL unless the name is being created. */
+static int open_file(struct site *site, struct file *file, int flags, const mode_t *mode,
+                     struct handle **handle)
+{
+    struct cell_handle *cell = file ? mem_zalloc(sizeof(*cell)) : NULL;
+    struct fs *fs = site->fs;
+
+    if (!cell) {
+        file_put(fs, file);
+        return -ENOMEM;
+    }
+    file_lock(file);
+    draft_init(&cell->draft, fs, file);
+
+    int rc = begin(cell, site, flags, mode);
+    if (rc < 0) {
+        draft_release(&cell->draft);
+        file_unlock(file);
+        file_put(fs, file);
+        free(cell);
+        return rc;
+    }
+    handle_init(&cell->handle, &cell_ops, site, flags);
+    pthread_mutex_lock(&fs->lock);
+    site->node->file = file;
+    if (flags & O_TRUNC)
+        site->node->kernel_size = 0;
+    stale_settle(fs);
+    pthread_mutex_unlock(&fs->lock);
+    file_unlock(file);
+    *handle = &cell->handle;
+    return 0;
+}
+
+int cell_open(struct site *site, int flags, struct handle **handle)
+{
+    struct fs *fs = site->fs;
+    struct file *file;
+    int rc = site_permit(site, (flags_read(flags) ? R_OK : 0) | (flags_write(flags) ? W_OK : 0));
+
+    if (rc == 0 && flags_write(flags) && site_is_value(site))
+        rc = cell_check_writable(site);
+    if (rc < 0)
+        return rc;
+
+    if (site->kind == NODE_SCRATCH) {
+        file = file_find(fs, MARK_SCRATCH, &site->at);
+        if (!file)
+            return stale_or_absent(fs);
+    } else if (site->place.view) {
+        file = file_new_private(fs, &site->at);
+    } else {
+        file = file_get(fs, MARK_CELL, &site->at);
+    }
+    return open_file(site, file, flags, NULL, handle);
+}
+
+int cell_create(struct site *site, int flags, mode_t mode, struct facts *facts,
+                struct handle **handle)
+{
+    struct fs *fs = site->fs;
+    int rc = site_is_value(site) ? cell_check_writable(site) : 0;
+
+    *facts = (struct facts){
+        .mtime = timespec_of_ns(tree_now_ns(fs)),
+        .mode = site->kind == NODE_SCRATCH ? mode & 0777 : 0,
+        .expires_at_ms = FOREVER,
+    };
+    if (rc < 0)
+        return rc;
+    return open_file(site, file_get(fs, site_mark_kind(site), &site->at), flags, &mode, handle);
+}

@@ -1,0 +1,243 @@
+/*
+ * The size and mtime of a cell, which depend on who asks.
+ *
+ * Some programs read exactly as many bytes as fstat gave, and its request names no handle. So a
+ * process that holds the cell open is told of its own copy, and then nothing may be cached.
+ */
+#include "fs/tree/cell.h"
+#include "fs/tree/stored.h"
+
+/* The file that the site's calls are about, with a reference; NULL if nobody has it open. */
+static struct file *find_file(const struct site *site, const struct cell_handle *cell)
+{
+    struct fs *fs = site->fs;
+    struct file *file = NULL;
+
+    pthread_mutex_lock(&fs->lock);
+    if (cell)
+        file = cell->draft.file;
+    else if (site->node && site->node->file && !site->node->is_named)
+        file = site->node->file;
+    else if (!site->place.view)
+        file = file_of(overlay_find(fs, site_mark_kind(site), &site->at));
+    if (file)
+        file->refs++;
+    pthread_mutex_unlock(&fs->lock);
+    return file;
+}
+
+static bool sees_own_copy(const struct cell_handle *cell)
+{
+    const struct draft *draft = &cell->draft;
+
+    if (draft_has_changes(draft) || !draft->file->mark.is_placed)
+        return true;
+    return draft->is_loaded && !cell->has_read && flags_read(cell->handle.flags) &&
+           !draft_is_current(draft);
+}
+
+/* The caller's latest open that passes the test, if any. `*others` is whether anyone's does. */
+static struct cell_handle *find_callers(struct file *file, bool (*test)(const struct cell_handle *),
+                                        bool *others)
+{
+    for (struct list *link = file->handles.prev; link != &file->handles; link = link->prev) {
+        struct cell_handle *cell = container_of(link, struct cell_handle, draft.link);
+
+        if (!test(cell))
+            continue;
+        *others = true;
+        if (caller_shares_process(cell->draft.opener))
+            return cell;
+    }
+    return NULL;
+}
+
+static int stored_facts(const struct site *site, struct facts *facts)
+{
+    struct cell cell;
+
+    pthread_mutex_lock(&site->fs->lock);
+    bool is_hidden = !site->place.view && cell_is_hidden(site->fs, &site->at);
+    pthread_mutex_unlock(&site->fs->lock);
+    if (is_hidden || site->kind == NODE_SCRATCH)
+        return 0;
+
+    int rc = stored_cell(site->fs, &site->at, site->place.view, &cell, NULL);
+    if (rc > 0)
+        *facts =
+            (struct facts){cell.size, stored_mtime(&cell), .expires_at_ms = cell.expires_at_ms};
+    return rc;
+}
+
+static int open_facts(const struct site *site, struct file *file, struct cell_handle *cell,
+                      struct facts *facts)
+{
+    bool is_disputed = false;
+    struct cell_handle *own = find_callers(file, sees_own_copy, &is_disputed);
+    int rc = 0;
+
+    if (cell)
+        own = sees_own_copy(cell) ? cell : NULL;
+    if (!own)
+        rc = stored_facts(site, facts);
+    if (rc != 0) {
+        if (is_disputed)
+            facts->expires_at_ms = 0;
+        return rc;
+    }
+
+    /* Where the store has nothing, it is being created, or was deleted under those who have it. */
+    bool is_shown = file->mark.is_placed && file->mark.creators;
+    if (!own && !is_shown && !(site->node && site->node->opens && !site->parent))
+        return 0;
+    if (list_is_empty(&file->handles))
+        return 0;
+
+    const struct draft *draft =
+        own ? &own->draft : container_of(file->handles.prev, struct draft, link);
+    facts->size = own || !is_shown ? draft->value.len : 0;
+    facts->mtime = draft->mtime;
+    facts->is_removed = !site->place.view && !(own ? file->mark.is_placed : is_shown);
+    return 1;
+}
+
+int cell_facts(struct site *site, struct handle *handle, struct facts *facts)
+{
+    struct cell_handle *cell = cell_handle_of(handle);
+    struct file *file = find_file(site, cell);
+    int rc = 1;
+
+    if (!file)
+        return stored_facts(site, facts);
+    file_lock(file);
+    if (file_is_scratch(file)) {
+        facts->size = file->content.len;
+        facts->mtime = timespec_of_ns(file->mark.mtime_ns);
+        facts->mode = file->mode;
+        facts->is_removed = !file->mark.is_placed;
+    } else {
+        rc = open_facts(site, file, cell, facts);
+    }
+    file_unlock(file);
+    file_put(site->fs, file);
+    return rc;
+}
+
+static struct timespec chosen_mtime(const struct fs *fs, const struct fs_change *change)
+{
+    return change->mtime.tv_nsec == UTIME_NOW ? timespec_of_ns(tree_now_ns(fs)) : change->mtime;
+}
+
+static int change_scratch(struct fs *fs, struct file *file, const struct fs_change *change)
+{
+    if (change->what & CHANGE_MODE)
+        file->mode = change->mode & 0777;
+    if (change->what & CHANGE_SIZE)
+        return scratch_resize(fs, file, change->size);
+    if (change->what & CHANGE_MTIME) {
+        file->mark.mtime_ns = timespec_to_ns(chosen_mtime(fs, change));
+        file->has_mtime = true;
+    }
+    return 0;
+}
+
+/* Stores the time with the version that is there, making no new one. */
+static int stamp(const struct site *site, struct timespec mtime)
+{
+    struct buf value = {0};
+    struct batch batch = {.conditions_local = true};
+    struct cell cell;
+    int rc;
+
+    while ((rc = stored_cell(site->fs, &site->at, NULL, &cell, &value)) > 0) {
+        struct mutation put = address_mutation(&site->at, MUTATION_PUT);
+        struct condition unchanged = address_condition(&site->at, cell.version);
+
+        put.value = unchanged.value = cell.value;
+        put.version = cell.version;
+        put.has_mtime = true;
+        put.mtime_ns = timespec_to_ns(mtime);
+        unchanged.kind = CONDITION_VALUE;
+        batch_clear(&batch);
+        rc = batch_add(&batch, &put);
+        if (rc == 0 && !site->at.leaf.len)
+            rc = batch_require(&batch, &unchanged);
+        if (rc == 0)
+            rc = tree_write(site->fs, &batch);
+        if (rc != -ECANCELED)
+            break;
+    }
+    batch_release(&batch);
+    buf_release(&value);
+    return rc;
+}
+
+static bool is_unpublished(const struct cell_handle *cell)
+{
+    return cell->draft.state != DRAFT_CLEAN;
+}
+
+static int change_mtime(const struct site *site, struct file *file, const struct fs_change *change)
+{
+    bool unused;
+    struct cell_handle *cell = file ? find_callers(file, is_unpublished, &unused) : NULL;
+
+    if (cell) {
+        cell->draft.mtime = chosen_mtime(site->fs, change);
+        cell->draft.has_mtime = change->mtime.tv_nsec != UTIME_NOW;
+        return 0;
+    }
+
+    /* A cluster has nowhere to keep it. */
+    if (site->fs->store->traits.remote || (file && !file->mark.is_placed))
+        return 0;
+    return stamp(site, chosen_mtime(site->fs, change));
+}
+
+/* truncate(2) is an open, an ftruncate and a close. */
+static int truncate_by_name(struct site *site, const struct fs_change *change)
+{
+    struct handle *handle;
+    int rc = cell_open(site, O_WRONLY, &handle);
+
+    if (rc < 0)
+        return rc;
+
+    struct draft *draft = &cell_handle_of(handle)->draft;
+    file_lock(draft->file);
+    if (file_is_scratch(draft->file))
+        rc = scratch_resize(site->fs, draft->file, change->size);
+    else
+        rc = draft_resize(draft, change->size);
+    if (rc == 0)
+        rc = draft_publish(draft);
+    file_unlock(draft->file);
+    fs_release(handle);
+    return rc;
+}
+
+int cell_change(struct site *site, struct handle *handle, const struct fs_change *change)
+{
+    struct cell_handle *cell = cell_handle_of(handle);
+    int rc = cell ? 0 : site_permit(site, W_OK);
+
+    if (rc < 0)
+        return rc;
+    if ((change->what & CHANGE_SIZE) && !cell)
+        return truncate_by_name(site, change);
+
+    struct file *file = find_file(site, cell);
+    if (file)
+        file_lock(file);
+    if (file && file_is_scratch(file)) {
+        rc = change_scratch(site->fs, file, change);
+    } else if (change->what & CHANGE_SIZE) {
+        rc = draft_resize(&cell->draft, change->size);
+    } else if ((change->what & CHANGE_MTIME) && site_is_value(site)) {
+        rc = change_mtime(site, file, change);
+    }
+    if (file)
+        file_unlock(file);
+    file_put(site->fs, file);
+    return rc;
+}

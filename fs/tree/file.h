@@ -1,0 +1,63 @@
+/*
+ * What all opens of one cell, one version or one scratch file share. A rename takes it along, and
+ * a removal cuts it off from the store, so that what is still open stays harmless.
+ *
+ * Its row's lock guards it. Its address and kind change under the tree's lock as well, so either is
+ * enough to read them. The rest of its mark, and `refs`, belong to the tree's lock.
+ */
+#pragma once
+
+#include "fs/tree/overlay.h"
+
+struct file {
+    struct mark mark; /* not placed once removed, or if beneath a view */
+    unsigned refs;    /* a scratch file's name holds one */
+    _Atomic(pthread_mutex_t *) row_lock;
+    struct list handles;
+    struct list locks;
+
+    /* Writes to the cell by any route, so that an open can tell what happened since it looked. */
+    atomic_uint replacements;
+    atomic_uint appends;
+
+    /* A scratch file is nothing but this. */
+    struct buf content;
+    mode_t mode;
+    bool has_mtime; /* a tool set the time in `mark` */
+};
+
+static inline struct file *file_of(struct mark *mark)
+{
+    return mark ? container_of(mark, struct file, mark) : NULL;
+}
+
+static inline bool file_is_scratch(const struct file *file)
+{
+    return file->mark.kind == MARK_SCRATCH;
+}
+
+pthread_mutex_t *row_lock_of(struct fs *fs, const struct address *at);
+
+/* Takes the lock of whichever row the file is in. */
+void file_lock(struct file *file);
+void file_unlock(struct file *file);
+
+/* These take the tree's lock, and give or take a reference. NULL is none, or no memory. */
+struct file *file_find(struct fs *fs, enum mark_kind kind, const struct address *at);
+struct file *file_get(struct fs *fs, enum mark_kind kind, const struct address *at);
+struct file *file_new_private(struct fs *fs, const struct address *at);
+void file_put(struct fs *fs, struct file *file);
+
+/* The rest need the tree's lock. */
+
+/* Takes away its name, or does away with a mark of any other kind. NULL is fine. */
+void mark_discard(struct fs *fs, struct mark *mark);
+
+/* Gives it another address, discarding whatever was there. Needs both rows' locks too. */
+void mark_move(struct fs *fs, struct mark *mark, enum mark_kind kind, const struct address *to);
+
+/* Discards the marks of that kind in a row, or in a column if `at` has one. */
+void marks_discard(struct fs *fs, enum mark_kind kind, const struct address *at);
+
+/* Whether the cell is hidden behind its backup, with no open about to replace it. */
+bool cell_is_hidden(struct fs *fs, const struct address *at);

@@ -1,0 +1,231 @@
+/*
+ * Generated files. Each open has a text of its own, made whole before the open returns, so its
+ * size is exact and it can be read in any order. One made for a stat is kept for a moment, since
+ * the open usually comes next.
+ */
+#include "engine/query/spill.h"
+#include "fs/tree/special_file.h"
+
+enum {
+    SPARE_LIFE_US = 1000000,
+    SPARES_MAX = 16,
+};
+
+struct text {
+    struct output output;
+    struct spill spill;
+    unsigned refs; /* this and `link` need the tree's lock */
+
+    /* For a spare: who asked for what, and when. */
+    struct list link;
+    uint64_t ino;
+    struct caller caller;
+    uint64_t changes;
+    int64_t made_us;
+    int64_t node_born_us;
+};
+
+struct generated_handle {
+    struct handle handle;
+    struct text *text;
+};
+
+static void text_free(struct text *text)
+{
+    buf_release(&text->output.buf);
+    spill_release(&text->spill);
+    free(text);
+}
+
+static int drain_to_spill(struct output *output)
+{
+    struct text *text = container_of(output, struct text, output);
+    int rc = buf_status(&output->buf);
+
+    if (rc == 0)
+        rc = spill_add(&text->spill, buf_slice(&output->buf));
+    buf_clear(&output->buf);
+    return rc < 0 ? rc : task_check();
+}
+
+static int text_make(const struct site *site, struct text **made)
+{
+    const struct special *special = site->place.special;
+    struct text *text = mem_zalloc(sizeof(*text));
+
+    if (!text)
+        return -ENOMEM;
+    text->output.drain = drain_to_spill;
+    text->spill.directory = spill_directory(site->fs->store);
+    text->refs = 1;
+
+    int rc = special->quick ? 0 : handler_take(site->fs);
+    if (rc == 0) {
+        rc = special->generate(&site->place, &text->output);
+        if (!special->quick)
+            handler_give(site->fs);
+    }
+    if (rc >= 0)
+        rc = buf_status(&text->output.buf);
+    if (rc == 0)
+        rc = spill_add(&text->spill, buf_slice(&text->output.buf));
+    if (rc < 0) {
+        text_free(text);
+        return rc;
+    }
+    buf_release(&text->output.buf);
+    *made = text;
+    return 0;
+}
+
+/* The same lookup is the same system call, so then it need not matter what was written since. */
+static bool spare_fits(const struct text *text, const struct site *site)
+{
+    struct caller caller = caller_current();
+
+    return text->ino == site->ino && text->caller.pid == caller.pid &&
+           text->caller.uid == caller.uid && steady_now_us() - text->made_us < SPARE_LIFE_US &&
+           (text->changes == site->changes || text->node_born_us == site->node->born_us);
+}
+
+static int text_obtain(const struct site *site, struct text **text)
+{
+    struct fs *fs = site->fs;
+
+    *text = NULL;
+    pthread_mutex_lock(&fs->lock);
+    list_for_each(link, &fs->spare_texts) {
+        if (spare_fits(container_of(link, struct text, link), site)) {
+            *text = container_of(link, struct text, link);
+            list_remove(link);
+            break;
+        }
+    }
+    pthread_mutex_unlock(&fs->lock);
+    if (*text)
+        return 0;
+
+    int rc = text_make(site, text);
+    if (rc == 0) {
+        (*text)->changes = site->changes;
+        (*text)->made_us = steady_now_us();
+    }
+    return rc;
+}
+
+void generated_tidy(struct fs *fs, bool all)
+{
+    for (;;) {
+        struct text *oldest = NULL;
+        size_t count = 0;
+
+        pthread_mutex_lock(&fs->lock);
+        list_for_each(link, &fs->spare_texts)
+            count++;
+        if (count)
+            oldest = container_of(fs->spare_texts.next, struct text, link);
+
+        bool drops = oldest && (all || count > SPARES_MAX ||
+                                steady_now_us() - oldest->made_us >= SPARE_LIFE_US);
+        if (drops)
+            list_remove(&oldest->link);
+        pthread_mutex_unlock(&fs->lock);
+        if (!drops)
+            return;
+        text_free(oldest);
+    }
+}
+
+int generated_size(struct site *site, uint64_t *size)
+{
+    struct fs *fs = site->fs;
+    struct text *text;
+
+    pthread_mutex_lock(&fs->lock);
+    bool is_open = site->node->opens > 0;
+    *size = site->node->text ? spill_size(&site->node->text->spill) : 0;
+    pthread_mutex_unlock(&fs->lock);
+    if (is_open || special_permit(site, R_OK) < 0)
+        return 0;
+
+    int rc = text_obtain(site, &text);
+    if (rc < 0)
+        return rc;
+    *size = spill_size(&text->spill);
+    if (site->place.special->quick) {
+        text_free(text);
+        return 0;
+    }
+    text->ino = site->ino;
+    text->caller = caller_current();
+    pthread_mutex_lock(&fs->lock);
+    text->node_born_us = site->node->born_us;
+    list_append(&fs->spare_texts, &text->link);
+    pthread_mutex_unlock(&fs->lock);
+    generated_tidy(fs, false);
+    return 0;
+}
+
+static int generated_read(struct handle *handle, const struct fs_read *read, struct buf *out)
+{
+    const struct spill *spill = &container_of(handle, struct generated_handle, handle)->text->spill;
+    int rc = special_check_read(read);
+
+    if (rc < 0 || read->offset >= spill_size(spill))
+        return rc;
+
+    size_t len = MIN(read->size, spill_size(spill) - read->offset);
+    if (!buf_reserve(out, len))
+        return buf_status(out);
+    rc = spill_read(spill, read->offset, out->data + out->len, len);
+    if (rc == 0)
+        out->len += len;
+    return rc;
+}
+
+static int generated_release(struct handle *handle)
+{
+    struct text *text = container_of(handle, struct generated_handle, handle)->text;
+
+    pthread_mutex_lock(&handle->fs->lock);
+    bool is_last = --text->refs == 0;
+    if (is_last && handle->node->text == text)
+        handle->node->text = NULL;
+    pthread_mutex_unlock(&handle->fs->lock);
+    if (is_last)
+        text_free(text);
+    return 0;
+}
+
+static const struct handle_ops generated_ops = {
+    .read = generated_read,
+    .release = generated_release,
+};
+
+int generated_open(struct site *site, int flags, struct handle **handle)
+{
+    struct generated_handle *file = mem_zalloc(sizeof(*file));
+    struct fs *fs = site->fs;
+
+    if (!file)
+        return -ENOMEM;
+
+    /* A node is opened twice only through /proc, as by `cat /dev/stdin < .csv`. */
+    pthread_mutex_lock(&fs->lock);
+    file->text = site->node->text;
+    if (file->text)
+        file->text->refs++;
+    pthread_mutex_unlock(&fs->lock);
+
+    int rc = file->text ? 0 : text_obtain(site, &file->text);
+    if (rc < 0) {
+        free(file);
+        return rc;
+    }
+    handle_init(&file->handle, &generated_ops, site, flags);
+    pthread_mutex_lock(&fs->lock);
+    site->node->text = file->text;
+    pthread_mutex_unlock(&fs->lock);
+    *handle = &file->handle;
+    return 0;
+}

@@ -1,0 +1,157 @@
+/* Opening, and the calls on what is open, each passed to the right kind of file. */
+#include "fs/tree/handle.h"
+
+#include "engine/base/report.h"
+#include "fs/tree/cell.h"
+#include "fs/tree/special_file.h"
+
+void handle_init(struct handle *handle, const struct handle_ops *ops, const struct site *site,
+                 int flags)
+{
+    struct fs *fs = site->fs;
+
+    *handle = (struct handle){ops, fs, site->node, caller_current(), flags};
+    pthread_mutex_lock(&fs->lock);
+    site->node->refs++;
+    site->node->opens++;
+    list_append(&fs->handles, &handle->link);
+    pthread_mutex_unlock(&fs->lock);
+}
+
+int fs_open(struct fs *fs, struct node *node, int flags, struct handle **handle)
+{
+    struct site site;
+    int rc = site_open(&site, fs, node);
+
+    if (rc == 0 && node_kind_is_directory(site.kind))
+        rc = fail(EISDIR, "it is a directory");
+    if (rc == 0 && site.kind == NODE_SPECIAL)
+        rc = special_open(&site, flags, handle);
+    else if (rc == 0)
+        rc = cell_open(&site, flags, handle);
+    site_close(&site);
+    return rc;
+}
+
+/* A real file must never become a scratch file by mistake, and be lost at unmount. */
+static int check_scratch_creation(struct slice name, int flags, mode_t mode)
+{
+    bool is_bare = !memchr(name.data, ':', name.len);
+    bool is_exclusive = flags & O_EXCL;
+    bool is_copy = is_bare && is_exclusive && (flags & O_ACCMODE) == O_WRONLY;
+    bool is_mkstemp = is_exclusive && (flags & O_ACCMODE) == O_RDWR && !(mode & 0177);
+
+    if (!is_copy && (name_is_scratch(name) || is_mkstemp))
+        return 0;
+    return -EINVAL;
+}
+
+static int check_creation(const struct site *site, int flags, mode_t mode)
+{
+    int rc = site_permit(site, W_OK);
+
+    if (rc < 0 || site_is_value(site))
+        return rc;
+    if (site->kind == NODE_SCRATCH)
+        return check_scratch_creation(site->key, flags, mode) < 0 ? refuse_bare_name(site) : 0;
+    if (site->kind == NODE_COLUMN)
+        return fail(EINVAL, "here a column is a directory: mkdir it, then write COLUMN/latest");
+    if (site->kind == NODE_ROW)
+        return fail(EINVAL, "a table holds only rows: mkdir ROW, then write ROW/FAMILY:QUALIFIER");
+    return fail(EEXIST, "that name is taken");
+}
+
+int fs_create(struct fs *fs, struct node *parent, struct slice name, int flags, mode_t mode,
+              struct fs_entry *entry, struct handle **handle)
+{
+    struct site site;
+    struct facts facts;
+    int rc = site_open(&site, fs, parent);
+
+    if (rc == 0 && site.kind == NODE_ROOT)
+        rc =
+            fail(EINVAL, "the root holds only tables: mkdir -p TABLE/ROW, then write a cell there");
+    if (rc == 0)
+        rc = site_permit(&site, W_OK);
+    if (rc == 0)
+        rc = site_descend(&site, name);
+    if (rc == 0)
+        rc = check_creation(&site, flags, mode);
+    if (rc == 0)
+        rc = site_require_directory(fs, parent);
+    if (rc == 0)
+        rc = site_bind(&site);
+    if (rc == 0)
+        rc = cell_create(&site, flags, mode, &facts, handle);
+    if (rc == 0)
+        site_enter(&site, &facts, entry);
+    site_close(&site);
+    return rc;
+}
+
+int fs_read(struct handle *handle, const struct fs_read *read, struct buf *out)
+{
+    int rc = handle->ops->read ? handle->ops->read(handle, read, out) : 0;
+
+    return rc < 0 ? rc : buf_status(out);
+}
+
+int fs_pwrite(struct handle *handle, struct slice data, uint64_t offset, bool appends)
+{
+    if (!handle->ops->write)
+        return fail(EBADF, "it is not open for writing");
+    return handle->ops->write(handle, data, offset, appends);
+}
+
+int fs_flush(struct handle *handle, uint64_t lock_owner)
+{
+    return handle->ops->flush ? handle->ops->flush(handle, lock_owner) : 0;
+}
+
+int fs_fsync(struct handle *handle)
+{
+    struct store *store = handle->fs->store;
+    int rc = handle->ops->sync ? handle->ops->sync(handle) : 0;
+
+    return rc < 0 || store->traits.read_only ? rc : store_sync(store);
+}
+
+bool fs_wants_flush(const struct handle *handle)
+{
+    return handle->ops->flush && flags_write(handle->flags);
+}
+
+bool fs_lists_flush_failure(const struct handle *handle)
+{
+    return !handle->ops->flush_fails_often;
+}
+
+static void report_lost(struct handle *handle, int rc)
+{
+    struct buf path = {0};
+    struct error error;
+
+    error_save(&error, rc);
+    fs_note_refusal(handle->fs, handle->node, SLICE(""), rc, true);
+    node_add_path(handle->fs, handle->node, &path);
+    report(LOG_WARNING, "closing %.*s: %s", SLICE_ARG(buf_slice(&path)), error.message);
+    buf_release(&path);
+}
+
+void fs_release(struct handle *handle)
+{
+    struct fs *fs = handle->fs;
+    struct caller previous = caller_become(handle->opener);
+    int rc = handle->ops->release(handle);
+
+    if (rc < 0)
+        report_lost(handle, rc);
+    caller_become(previous);
+
+    pthread_mutex_lock(&fs->lock);
+    list_remove(&handle->link);
+    handle->node->opens--;
+    node_put(fs, handle->node);
+    pthread_mutex_unlock(&fs->lock);
+    free(handle);
+}

@@ -1,0 +1,169 @@
+/*
+ * flock and fcntl locks on cells. The kernel could keep them itself, but only we can make them
+ * mean something: a granted lock shows the newest value, and unlocking publishes first.
+ */
+#include "fs/tree/cell.h"
+
+struct held {
+    struct fs_lock lock;
+    const struct cell_handle *taken_by;
+    struct list link;
+};
+
+static bool overlap(const struct fs_lock *a, const struct fs_lock *b)
+{
+    return a->is_flock == b->is_flock && a->first <= b->last && b->first <= a->last;
+}
+
+static const struct fs_lock *find_conflict(const struct file *file, const struct fs_lock *wanted)
+{
+    list_for_each(link, &file->locks) {
+        const struct fs_lock *held = &container_of(link, struct held, link)->lock;
+
+        if (overlap(held, wanted) && held->owner != wanted->owner &&
+            (held->type == F_WRLCK || wanted->type == F_WRLCK))
+            return held;
+    }
+    return NULL;
+}
+
+static int hold(struct file *file, const struct fs_lock *lock, const struct cell_handle *taken_by)
+{
+    struct held *held = mem_alloc(sizeof(*held));
+
+    if (!held)
+        return -ENOMEM;
+    *held = (struct held){*lock, taken_by};
+    list_append(&file->locks, &held->link);
+    return 0;
+}
+
+static void let_go(struct fs *fs, struct held *held)
+{
+    list_remove(&held->link);
+    free(held);
+    fs_wake(fs);
+}
+
+/* Takes the range out of whatever its owner holds. */
+static int cut_out(struct fs *fs, struct file *file, const struct fs_lock *range)
+{
+    for (struct list *link = file->locks.next, *next; link != &file->locks; link = next) {
+        struct held *held = container_of(link, struct held, link);
+        struct fs_lock after = held->lock;
+
+        next = link->next;
+        if (held->lock.owner != range->owner || !overlap(&held->lock, range))
+            continue;
+        after.first = range->last + 1;
+        if (held->lock.last > range->last && hold(file, &after, held->taken_by) < 0)
+            return -ENOMEM;
+        if (held->lock.first < range->first) {
+            held->lock.last = range->first - 1;
+            fs_wake(fs);
+        } else {
+            let_go(fs, held);
+        }
+    }
+    return 0;
+}
+
+/* A process may lock through one descriptor, and read or write through another. */
+static bool goes_with(const struct draft *draft, const struct cell_handle *cell)
+{
+    return draft == &cell->draft || (draft->opener && draft->opener == cell->draft.opener);
+}
+
+static int publish_before_unlock(struct cell_handle *cell)
+{
+    int rc = draft_publish(&cell->draft);
+
+    list_for_each(link, &cell->draft.file->handles) {
+        struct draft *draft = container_of(link, struct draft, link);
+
+        if (rc == 0 && draft->state == DRAFT_WRITTEN && goes_with(draft, cell))
+            rc = draft_publish(draft);
+    }
+    return rc;
+}
+
+static void unpin_after_lock(struct cell_handle *cell)
+{
+    struct file *file = cell->draft.file;
+
+    list_for_each(link, &file->handles) {
+        struct draft *draft = container_of(link, struct draft, link);
+
+        if (file->mark.is_placed && goes_with(draft, cell) && !draft_has_changes(draft))
+            draft->is_loaded = draft->replaces = false;
+    }
+}
+
+int locks_drop(struct cell_handle *cell, uint64_t owner, bool all)
+{
+    struct file *file = cell->draft.file;
+    int rc = 0;
+
+    for (struct list *link = file->locks.next, *next; link != &file->locks; link = next) {
+        struct held *held = container_of(link, struct held, link);
+
+        next = link->next;
+        if (all ? held->taken_by != cell : held->lock.is_flock || held->lock.owner != owner)
+            continue;
+        if (rc == 0)
+            rc = publish_before_unlock(cell);
+        let_go(cell->handle.fs, held);
+    }
+    return rc;
+}
+
+static int set_lock(struct cell_handle *cell, const struct fs_lock *lock)
+{
+    struct file *file = cell->draft.file;
+    bool must_wait = lock->type != F_UNLCK && find_conflict(file, lock);
+    int published = lock->type == F_WRLCK || must_wait ? 0 : publish_before_unlock(cell);
+    int rc = 0;
+
+    /* flock gives up the old lock before it waits, or two that both upgrade would wait for ever. */
+    if (!must_wait || lock->is_flock)
+        rc = cut_out(cell->handle.fs, file, lock);
+    if (rc == 0 && must_wait) {
+        error_clear();
+        return -EAGAIN;
+    }
+    if (rc == 0 && published == 0 && lock->type != F_UNLCK) {
+        rc = hold(file, lock, cell);
+        unpin_after_lock(cell);
+    }
+    return published < 0 ? published : rc;
+}
+
+int fs_lock(struct handle *handle, const struct fs_lock *lock)
+{
+    struct cell_handle *cell = cell_handle_of(handle);
+
+    if (!cell && lock->type == F_UNLCK)
+        return 0;
+    if (!cell)
+        return fail(ENOLCK, "a special file takes no lock; lock a cell or a row instead");
+    file_lock(cell->draft.file);
+    int rc = set_lock(cell, lock);
+    file_unlock(cell->draft.file);
+    return rc;
+}
+
+int fs_test_lock(struct handle *handle, struct fs_lock *lock)
+{
+    struct cell_handle *cell = cell_handle_of(handle);
+    struct fs_lock wanted = *lock;
+
+    lock->type = F_UNLCK;
+    if (!cell)
+        return 0;
+    file_lock(cell->draft.file);
+    const struct fs_lock *conflict = find_conflict(cell->draft.file, &wanted);
+    if (conflict)
+        *lock = *conflict;
+    file_unlock(cell->draft.file);
+    return 0;
+}

@@ -1,0 +1,196 @@
+#include "fs/tree/move.h"
+
+#include "fs/tree/stored.h"
+
+static int add_put(struct batch *batch, const struct address *to, const struct cell *cell,
+                   int64_t version, bool is_history)
+{
+    struct mutation put = address_mutation(to, MUTATION_PUT);
+
+    if (!to->column.len) {
+        put.family = cell->family;
+        put.qualifier = cell->qualifier;
+    }
+    put.value = cell->value;
+    put.version = version;
+    put.has_mtime = cell->has_mtime;
+    put.mtime_ns = cell->mtime_ns;
+
+    /* The target may keep less history, but to lose the value itself must be an error. */
+    put.skip_if_invisible = is_history;
+    return batch_add(batch, &put);
+}
+
+/* The version alone would miss an append to it. */
+static int require_unchanged(struct batch *batch, const struct address *from,
+                             const struct cell *newest)
+{
+    struct condition condition = {
+        CONDITION_VERSION, from->table,       from->row,
+        newest->family,    newest->qualifier, .number = newest->version,
+    };
+    int rc = batch_require(batch, &condition);
+
+    condition.kind = CONDITION_VALUE;
+    condition.value = newest->value;
+    return rc < 0 ? rc : batch_require(batch, &condition);
+}
+
+static bool is_newest(const struct batch *batch, const struct cell *cell)
+{
+    const struct condition *last =
+        batch->condition_count ? &batch->conditions[batch->condition_count - 1] : NULL;
+
+    return !last || !slice_equal(last->family, cell->family) ||
+           !slice_equal(last->qualifier, cell->qualifier);
+}
+
+/* Fills an empty batch with a copy of a row or a column. Returns how many columns it had. */
+static int64_t add_history(struct fs *fs, struct batch *batch, const struct address *from,
+                           const struct address *to)
+{
+    struct column column = column_key_split(from->column);
+    struct scan scan = stored_scan(from, NULL, from->column.len ? &column : NULL);
+    struct cursor *cursor;
+    struct cell cell;
+    int64_t width = 0;
+
+    scan.max_versions = ALL_VERSIONS;
+    scan.sizes_only = false;
+
+    int rc = store_scan(fs->store, &scan, &cursor);
+    while (rc >= 0 && (rc = cursor_next(cursor, &cell)) > 0) {
+        bool is_first = is_newest(batch, &cell);
+
+        width += is_first;
+        rc = is_first ? require_unchanged(batch, from, &cell) : 0;
+        if (rc == 0)
+            rc = add_put(batch, to, &cell, cell.version, !is_first);
+        if (batch->bytes > MIB)
+            task_will_block();
+    }
+    cursor_close(cursor);
+
+    /* Oldest first, as it happened. */
+    for (size_t i = 0; i < batch->count / 2; i++) {
+        struct mutation swapped = batch->mutations[i];
+
+        batch->mutations[i] = batch->mutations[batch->count - 1 - i];
+        batch->mutations[batch->count - 1 - i] = swapped;
+    }
+    if (rc == -EFBIG)
+        return fail(EFBIG, "mv is one transaction, of at most 256M; copy and remove it in parts");
+    return rc < 0 ? rc : width;
+}
+
+static int require_width(struct batch *batch, const struct address *row, int64_t width)
+{
+    return batch_require(
+        batch, &(struct condition){CONDITION_ROW_WIDTH, row->table, row->row, .number = width});
+}
+
+static int check_row_is_free(struct fs *fs, const struct address *row)
+{
+    struct scan scan = stored_scan(row, NULL, NULL);
+    struct cursor *cursor;
+    struct cell cell;
+    int rc = store_scan(fs->store, &scan, &cursor);
+
+    if (rc == 0)
+        rc = cursor_next(cursor, &cell);
+    cursor_close(cursor);
+    return rc > 0 ? fail(ENOTEMPTY, "the target row has cells; remove it first") : rc;
+}
+
+static int plan_row(struct fs *fs, struct batch *batch, const struct address *from,
+                    const struct address *to)
+{
+    struct mutation delete = address_mutation(from, MUTATION_DELETE_ROW);
+    int rc = check_row_is_free(fs, to);
+    int64_t width = rc < 0 ? rc : add_history(fs, batch, from, to);
+
+    if (width <= 0)
+        return (int)width;
+    rc = require_width(batch, from, width);
+    if (rc == 0)
+        rc = require_width(batch, to, 0);
+    return rc < 0 ? rc : batch_add(batch, &delete);
+}
+
+static int add_one_value(struct fs *fs, struct batch *batch, const struct address *from,
+                         const struct address *to)
+{
+    struct buf value = {0};
+    struct cell cell;
+    int found = stored_cell(fs, from, NULL, &cell, &value);
+    int rc = found;
+
+    if (rc > 0)
+        rc = from->leaf.len ? 0 : require_unchanged(batch, from, &cell);
+    if (found > 0 && rc == 0)
+        rc = add_put(batch, to, &cell, address_mutation(to, MUTATION_PUT).version, false);
+    buf_release(&value);
+    return rc < 0 ? rc : found;
+}
+
+static int plan_value(struct fs *fs, struct batch *batch, const struct address *from,
+                      const struct address *to, bool must_be_new)
+{
+    struct mutation delete =
+        address_mutation(from, from->leaf.len ? MUTATION_DELETE_VERSION : MUTATION_DELETE_COLUMN);
+    struct condition still_free = address_condition(to, -1);
+    struct cell target;
+    int rc = stored_cell(fs, to, NULL, &target, NULL);
+
+    if (rc > 0 && must_be_new)
+        return fail(EEXIST, "the target has been written meanwhile");
+    if (rc < 0)
+        return rc;
+
+    bool takes_history = rc == 0 && !from->leaf.len && !to->leaf.len;
+    rc = takes_history ? (int)add_history(fs, batch, from, to) : add_one_value(fs, batch, from, to);
+    if (rc <= 0)
+        return rc;
+    rc = takes_history ? batch_require(batch, &still_free) : 0;
+    if (rc == 0)
+        rc = batch_add(batch, &delete);
+
+    /* Within one column, the delete could take the put away again. */
+    if (rc == 0 && address_same_row(from, to) && slice_equal(from->column, to->column)) {
+        struct mutation put = batch->mutations[0];
+
+        batch->mutations[0] = batch->mutations[1];
+        batch->mutations[1] = put;
+    }
+    return rc;
+}
+
+static int move(struct fs *fs, const struct address *from, const struct address *to,
+                bool must_be_new)
+{
+    struct batch batch = {.conditions_local = true};
+    int rc;
+
+    do {
+        batch_clear(&batch);
+        rc = task_check();
+        if (rc == 0)
+            rc = from->column.len ? plan_value(fs, &batch, from, to, must_be_new)
+                                  : plan_row(fs, &batch, from, to);
+        if (rc == 0 && batch.count)
+            rc = tree_write(fs, &batch);
+    } while (rc == -ECANCELED);
+    batch_release(&batch);
+    return rc;
+}
+
+int move_row(struct fs *fs, const struct address *from, const struct address *to)
+{
+    return move(fs, from, to, true);
+}
+
+int move_value(struct fs *fs, const struct address *from, const struct address *to,
+               bool must_be_new)
+{
+    return move(fs, from, to, must_be_new);
+}

@@ -1,0 +1,97 @@
+/*
+ * The names that the kernel holds: one node per parent and key.
+ *
+ * A node holds no path, so renaming a row moves one node. It says nothing of whether its name still
+ * exists. All fields, and all these functions, need the tree's lock.
+ */
+#pragma once
+
+#include "fs/special.h"
+#include "fs/tree/tree.h"
+
+enum node_kind {
+    NODE_ROOT,
+    NODE_TABLE,    /* its key is the table's id, so a rename leaves it be */
+    NODE_ROW,      /* a row key */
+    NODE_COLUMN,   /* a column key: a directory of versions */
+    NODE_VERSIONS, /* .versions, in a table, view or row */
+    NODE_SEGMENT,  /* a special name or an argument, with an argument still to come */
+    NODE_VIEW,     /* the last name of a view's segment */
+
+    NODE_CELL,    /* a column key */
+    NODE_VERSION, /* a version key, or nothing for `latest` */
+    NODE_SCRATCH, /* its name */
+    NODE_SPECIAL, /* the last name of a special file; each lookup makes a new one */
+};
+
+struct node {
+    struct node *parent;
+    enum node_kind kind;
+    struct slice key;
+    const struct special *special; /* if the key is its name */
+
+    uint64_t lookups; /* the kernel's references */
+    unsigned refs;    /* ours: children, handles and calls under way */
+    bool is_named;    /* node_find() finds it */
+    bool is_cached;   /* the kernel may trust attributes that we gave it */
+    int64_t born_us;
+    uint64_t kernel_size; /* where sendfile would stop, as far as we know */
+
+    struct view *view;     /* owned */
+    struct row_memo *memo; /* owned */
+    unsigned opens;
+    struct file *file; /* while it is open as a cell or a scratch file */
+    struct text *text; /* while it is open as a generated file */
+
+    uint64_t hash;
+    struct node *next_in_bucket;
+    struct list children;
+    struct list sibling;
+    struct list use;
+    char first_key[];
+};
+
+static inline bool node_kind_is_directory(enum node_kind kind)
+{
+    return kind < NODE_CELL;
+}
+
+static inline struct slice table_key(const uint64_t *table)
+{
+    return slice_of(table, sizeof(*table));
+}
+
+int nodes_init(struct fs *fs);
+void nodes_release(struct fs *fs);
+
+/* NULL if there is none, or no `parent`. */
+struct node *node_find(struct fs *fs, const struct node *parent, enum node_kind kind,
+                       struct slice key);
+
+static inline struct node *node_find_table(struct fs *fs, uint64_t table)
+{
+    return node_find(fs, fs->nodes.root, NODE_TABLE, table_key(&table));
+}
+
+static inline struct node *node_find_row(struct fs *fs, uint64_t table, struct slice row)
+{
+    return node_find(fs, node_find_table(fs, table), NODE_ROW, row);
+}
+
+/* Finds or makes it, and takes a reference. NULL if memory ran out. */
+struct node *node_get(struct fs *fs, struct node *parent, enum node_kind kind, struct slice key);
+void node_put(struct fs *fs, struct node *node);
+
+/* Its name was removed: a later lookup makes another node. NULL is fine. */
+void node_unname(struct fs *fs, struct node *node);
+
+/* Gives it another name, taking that from any node that had it. */
+void node_move(struct fs *fs, struct node *node, struct node *parent, enum node_kind kind,
+               struct slice key);
+
+/* Puts it last in line to be forgotten. */
+void node_touch(struct fs *fs, struct node *node);
+
+/* Has the kernel drop its attributes, and with `_all` those of all beneath it. NULL is fine. */
+void node_invalidate(struct fs *fs, struct node *node);
+void node_invalidate_all(struct fs *fs, struct node *node);

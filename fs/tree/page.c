@@ -1,0 +1,241 @@
+#include "fs/tree/page.h"
+
+#include "fs/tree/file.h"
+#include "fs/tree/stored.h"
+
+/* Scratch files come last: this starts no family, and no version key. */
+#define SCRATCH_ORDER SLICE("\xff")
+
+struct filling {
+    struct page *page;
+    const struct site *site;
+    struct slice after; /* empty at the start, since no entry sorts as that */
+    size_t limit;       /* of the page's count, for the source now adding to it */
+};
+
+int page_add(struct page *page, enum node_kind kind, struct slice key, struct slice order)
+{
+    bool is_same = key.data == order.data;
+    int rc = arena_keep(&page->arena, &key);
+
+    if (is_same)
+        order = key;
+    else if (rc == 0)
+        rc = arena_keep(&page->arena, &order);
+    if (rc == 0)
+        page->entries[page->count++] = (struct page_entry){kind, key, order};
+    return rc;
+}
+
+static bool has_room(const struct filling *f)
+{
+    return f->page->count < f->limit;
+}
+
+/* Passes over what was listed already, and a repeat of the last entry. */
+static int offer(struct filling *f, enum node_kind kind, struct slice key, struct slice order)
+{
+    const struct page *page = f->page;
+
+    if (slice_compare(order, f->after) <= 0 ||
+        (page->count && slice_equal(page->entries[page->count - 1].order, order)))
+        return 0;
+    return page_add(f->page, kind, key, order);
+}
+
+static enum node_kind column_kind(const struct site *site)
+{
+    return site_shows_versions(site) ? NODE_COLUMN : NODE_CELL;
+}
+
+static int add_tables(struct filling *f)
+{
+    struct schema_list tables;
+    int rc = store_tables(f->site->fs->store, 0, &tables);
+
+    for (size_t i = 0; rc == 0 && i < tables.count && has_room(f); i++)
+        rc =
+            offer(f, NODE_TABLE, table_key(&tables.items[i]->id), slice_str(tables.items[i]->name));
+    schema_list_release(&tables);
+    return rc;
+}
+
+static int add_arguments(struct filling *f)
+{
+    const struct special *special = f->site->place.special;
+    struct buf names = {0};
+    struct slice name;
+    int rc = 0;
+
+    if (special->list && f->site->argument_count == 0)
+        rc = special->list(&f->site->place, &names);
+    if (rc >= 0)
+        rc = buf_status(&names);
+
+    enum node_kind kind = special->argument_count > 1 ? NODE_SEGMENT
+                          : special->extend           ? NODE_VIEW
+                                                      : NODE_SPECIAL;
+    struct slice rest = buf_slice(&names);
+    bool has_resumed = f->after.len == 0;
+    while (rc == 0 && has_room(f) && slice_cut(&rest, '\0', &name)) {
+        if (has_resumed)
+            rc = page_add(f->page, kind, name, name);
+        has_resumed |= slice_equal(name, f->after);
+    }
+    buf_release(&names);
+    return rc;
+}
+
+static int offer_cell(struct filling *f, const struct cell *cell, struct buf *key)
+{
+    const struct site *site = f->site;
+    char version[VERSION_KEY_BYTES];
+
+    if (!site->at.row.len)
+        return offer(f, NODE_ROW, cell->row, cell->row);
+    if (site->at.column.len) {
+        struct slice leaf = version_key_make(version, cell->version);
+
+        return offer(f, NODE_VERSION, leaf, leaf);
+    }
+    buf_clear(key);
+    column_key_add(key, cell->family, cell->qualifier);
+    return key->failed ? buf_status(key)
+                       : offer(f, column_kind(site), buf_slice(key), buf_slice(key));
+}
+
+static int add_stored(struct filling *f)
+{
+    const struct site *site = f->site;
+    struct column column = column_key_split(site->at.column.len ? site->at.column : f->after);
+    struct scan scan =
+        stored_scan(&site->at, site->place.view, site->at.column.len ? &column : NULL);
+    struct buf key = {0};
+    struct cursor *cursor;
+    struct cell cell;
+
+    if (!site->at.row.len) {
+        scan.one_row = false;
+        scan.rows.start = f->after;
+        scan.first_cell_only = true;
+        scan.expected_rows = PAGE_ENTRIES + 1;
+    } else if (slice_starts_with(f->after, SCRATCH_ORDER)) {
+        return 0;
+    } else if (!site->at.column.len) {
+        scan.after_family = column.family;
+        scan.after_qualifier = column.qualifier;
+    } else if (f->after.len && !scan.versions.sees_deleted) {
+        scan.versions.before = version_key_read(f->after) + 1;
+    }
+
+    int rc = store_scan(site->fs->store, &scan, &cursor);
+    while (rc >= 0 && has_room(f) && (rc = cursor_next(cursor, &cell)) > 0)
+        rc = offer_cell(f, &cell, &key);
+    cursor_close(cursor);
+    buf_release(&key);
+    return MIN(rc, 0);
+}
+
+static int add_marked_rows(struct filling *f)
+{
+    struct fs *fs = f->site->fs;
+    struct address from = {f->site->at.table, f->after};
+    const struct mark *mark = overlay_seek(fs, MARK_EMPTY_ROW, &from);
+    int rc = 0;
+
+    for (; rc == 0 && mark && mark->at.table == from.table && has_room(f);
+         mark = overlay_next(fs, mark)) {
+        if (mark_is_shown(mark))
+            rc = offer(f, NODE_ROW, mark->at.row, mark->at.row);
+    }
+    return rc;
+}
+
+static int offer_mark(struct filling *f, const struct mark *mark)
+{
+    const struct site *site = f->site;
+    const struct address *at = &mark->at;
+
+    if (mark->kind == MARK_SCRATCH) {
+        char order[1 + NAME_BYTES_MAX];
+
+        if (site->kind == NODE_VERSIONS || !slice_equal(at->column, site->at.column))
+            return 0;
+        slice_copy(slice_copy(order, SCRATCH_ORDER), at->leaf);
+        return offer(f, NODE_SCRATCH, at->leaf, slice_of(order, 1 + at->leaf.len));
+    }
+    if (site->at.column.len)
+        return at->leaf.len ? offer(f, NODE_VERSION, at->leaf, at->leaf) : 0;
+    if (site_shows_versions(site) || (mark->kind == MARK_CELL && !at->leaf.len))
+        return offer(f, column_kind(site), at->column, at->column);
+    return 0;
+}
+
+static int compare_entries(const void *a, const void *b)
+{
+    return slice_compare(((const struct page_entry *)a)->order,
+                         ((const struct page_entry *)b)->order);
+}
+
+/* Sorts, drops repeats, and keeps only as many as every source can vouch for. */
+static void merge(struct page *page)
+{
+    size_t kept = 0;
+
+    qsort(page->entries, page->count, sizeof(*page->entries), compare_entries);
+    for (size_t i = 0; i < page->count && kept < PAGE_ENTRIES; i++) {
+        if (kept == 0 || compare_entries(&page->entries[kept - 1], &page->entries[i]))
+            page->entries[kept++] = page->entries[i];
+    }
+    page->count = kept;
+}
+
+static int add_marks(struct filling *f, enum mark_kind kind)
+{
+    size_t before = f->page->count;
+    int rc = 0;
+
+    f->limit = before + PAGE_ENTRIES;
+    if (!f->site->at.row.len) {
+        rc = add_marked_rows(f);
+    } else {
+        overlay_for_each(mark, f->site->fs, kind, &f->site->at) {
+            if (rc < 0 || !has_room(f))
+                break;
+            if (mark_is_shown(mark))
+                rc = offer_mark(f, mark);
+        }
+    }
+    if (f->page->count > before)
+        merge(f->page);
+    return rc;
+}
+
+static int add_overlay(struct filling *f)
+{
+    struct fs *fs = f->site->fs;
+
+    pthread_mutex_lock(&fs->lock);
+    int rc = add_marks(f, MARK_EMPTY_COLUMN);
+    if (rc == 0 && f->site->at.row.len)
+        rc = add_marks(f, MARK_CELL);
+    if (rc == 0 && f->site->at.row.len)
+        rc = add_marks(f, MARK_SCRATCH);
+    pthread_mutex_unlock(&fs->lock);
+    return rc;
+}
+
+int page_fill(struct page *page, const struct site *directory, const struct slice *after)
+{
+    struct filling f = {page, directory, after ? *after : SLICE(""), PAGE_ENTRIES};
+    int rc;
+
+    if (directory->kind == NODE_SEGMENT)
+        rc = add_arguments(&f);
+    else if (directory->kind == NODE_ROOT)
+        rc = add_tables(&f);
+    else if ((rc = add_stored(&f)) == 0 && !directory->place.view)
+        rc = add_overlay(&f);
+    page->is_last = page->count < PAGE_ENTRIES;
+    return rc;
+}

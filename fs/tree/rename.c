@@ -1,0 +1,327 @@
+/*
+ * mv. What it means depends on both names:
+ *
+ *   table, row, column   to the same kind   moves it, with all that is open inside
+ *   cell or version      to either          moves it: see move.h
+ *   scratch file         to a scratch name  moves it
+ *   scratch file         to a cell          is a put, and how most tools save
+ *   cell                 to NAME~           hides the cell behind a copy, and is how editors save
+ */
+#include <stdio.h>
+
+#include "fs/tree/cell.h"
+#include "fs/tree/move.h"
+#include "fs/tree/stored.h"
+
+static int set_name(struct schema *draft, void *name)
+{
+    return schema_set_name(draft, *(struct slice *)name);
+}
+
+/* Needs the tree's lock. The marks of a row or a column follow it. */
+static void move_marks(struct fs *fs, const struct address *from, const struct address *to)
+{
+    for (enum mark_kind kind = MARK_EMPTY_ROW; kind <= MARK_SCRATCH; kind++) {
+        struct mark *mark;
+
+        while (mark = overlay_seek(fs, kind, from), mark_is_within(mark, kind, from)) {
+            struct address at = {to->table, to->row, to->column.len ? to->column : mark->at.column,
+                                 mark->at.leaf};
+
+            mark_move(fs, mark, kind, &at);
+        }
+    }
+}
+
+static int rename_directory(struct site *from, struct site *to)
+{
+    struct fs *fs = from->fs;
+    bool is_row = from->kind == NODE_ROW;
+    enum mark_kind empty = is_row ? MARK_EMPTY_ROW : MARK_EMPTY_COLUMN;
+    bool is_occupied = false;
+
+    if (site_shows_versions(from) != site_shows_versions(to))
+        return fail(EINVAL, "a row cannot move into or out of .versions; use one layout for both");
+    pthread_mutex_lock(&fs->lock);
+    for (enum mark_kind kind = MARK_CELL; kind <= MARK_SCRATCH; kind++) {
+        overlay_for_each(mark, fs, kind, &to->at)
+            is_occupied |= mark_is_shown(mark);
+    }
+    pthread_mutex_unlock(&fs->lock);
+    if (is_occupied)
+        return fail(ENOTEMPTY, "the target has files in it; remove it first");
+
+    int rc = is_row ? move_row(fs, &from->at, &to->at) : cell_check_writable(to);
+    if (rc == 0 && !is_row)
+        rc = move_value(fs, &from->at, &to->at, true);
+    if (rc < 0)
+        return rc;
+
+    pthread_mutex_lock(&fs->lock);
+    bool was_empty = overlay_find(fs, empty, &from->at);
+    marks_discard(fs, MARK_CELL, &to->at);
+    if (was_empty)
+        marks_discard(fs, empty, &to->at);
+    move_marks(fs, &from->at, &to->at);
+    pthread_mutex_unlock(&fs->lock);
+    return 0;
+}
+
+/* An open that emptied the cell must not take the move for another's write, and give way to it. */
+static void carry_truncations(struct file *file, unsigned replacements, unsigned appends)
+{
+    list_for_each(link, &file->handles) {
+        struct draft *draft = container_of(link, struct draft, link);
+
+        if (draft->state != DRAFT_CLEAN && draft->seen_replacements == replacements &&
+            draft->seen_appends == appends)
+            draft_look(draft, NULL, false);
+    }
+}
+
+/* What is open at the target is cut off, as by rm, and what is open at the source follows. */
+static void move_file(struct file *file, const struct site *to)
+{
+    struct fs *fs = to->fs;
+
+    pthread_mutex_lock(&fs->lock);
+    if (file && file->mark.is_placed)
+        mark_move(fs, &file->mark, site_mark_kind(to), &to->at);
+    else
+        mark_discard(fs, overlay_find(fs, site_mark_kind(to), &to->at));
+    pthread_mutex_unlock(&fs->lock);
+}
+
+static int rename_value(struct site *from, struct site *to, struct file *file, bool must_be_new)
+{
+    unsigned replacements = file ? file->replacements : 0;
+    unsigned appends = file ? file->appends : 0;
+    int rc = cell_check_writable(to);
+
+    pthread_mutex_lock(&to->fs->lock);
+    must_be_new &= !overlay_find(to->fs, MARK_HIDDEN, &to->at);
+    pthread_mutex_unlock(&to->fs->lock);
+    if (rc == 0)
+        rc = move_value(from->fs, &from->at, &to->at, must_be_new);
+    if (rc < 0)
+        return rc;
+    move_file(file, to);
+    if (file)
+        carry_truncations(file, replacements, appends);
+    return 0;
+}
+
+/* An editor that gives up renames the backup back, which should leave no trace. */
+static int is_untouched_backup(const struct file *scratch, const struct site *to)
+{
+    struct buf value = {0};
+    struct cell cell;
+
+    pthread_mutex_lock(&to->fs->lock);
+    const struct mark *hidden = overlay_find(to->fs, MARK_HIDDEN, &to->at);
+    bool is_backup = hidden && hidden->backup == &scratch->mark;
+    pthread_mutex_unlock(&to->fs->lock);
+
+    int rc = is_backup ? stored_cell(to->fs, &to->at, NULL, &cell, &value) : 0;
+    if (rc > 0)
+        rc = slice_equal(cell.value, buf_slice(&scratch->content));
+    buf_release(&value);
+    return rc;
+}
+
+static int put_scratch(struct file *scratch, const struct site *to)
+{
+    struct mutation put = address_mutation(&to->at, MUTATION_PUT);
+    struct batch batch = batch_of(&put, 1);
+    int rc = cell_check_writable(to);
+
+    put.value = buf_slice(&scratch->content);
+    put.has_mtime = scratch->has_mtime;
+    put.mtime_ns = scratch->has_mtime ? scratch->mark.mtime_ns : 0;
+    if (rc == 0)
+        rc = is_untouched_backup(scratch, to);
+    if (rc == 0)
+        rc = tree_write(to->fs, &batch);
+    if (rc == 0) {
+        list_for_each(link, &scratch->handles)
+            container_of(link, struct draft, link)->own_version = batch.mutations[0].stored_version;
+    }
+    batch_release(&batch);
+    return MIN(rc, 0);
+}
+
+static int rename_scratch(struct file *scratch, const struct site *to)
+{
+    int rc = 0;
+
+    if (!scratch)
+        return stale_or_absent(to->fs);
+    if (to->kind != NODE_SCRATCH)
+        rc = put_scratch(scratch, to);
+    else if (!name_is_scratch(to->key))
+        rc = refuse_bare_name(to);
+    if (rc == 0)
+        move_file(scratch, to);
+    return rc;
+}
+
+static bool is_backup_name(const struct site *from, const struct site *to, struct slice name)
+{
+    return from->parent == to->parent && !from->at.leaf.len && to->key.len == name.len + 1 &&
+           slice_starts_with(to->key, name) && slice_ends_with(to->key, SLICE("~"));
+}
+
+static int hide_behind_backup(const struct site *from, const struct site *to)
+{
+    struct fs *fs = from->fs;
+    struct file *backup = file_new_private(fs, &to->at);
+    struct buf value = {0};
+    struct cell cell = {0};
+    int rc = backup ? stored_cell(fs, &from->at, NULL, &cell, &value) : -ENOMEM;
+
+    if (rc >= 0)
+        rc = scratch_resize(fs, backup, cell.value.len);
+    if (rc == 0) {
+        slice_copy(backup->content.data, cell.value);
+        backup->mark.mtime_ns = timespec_to_ns(stored_mtime(&cell));
+        backup->mark.kind = MARK_SCRATCH;
+
+        pthread_mutex_lock(&fs->lock);
+        struct mark *hidden = overlay_add(fs, MARK_HIDDEN, &from->at);
+        if (hidden) {
+            hidden->backup = &backup->mark;
+            mark_discard(fs, overlay_find(fs, MARK_SCRATCH, &to->at));
+            overlay_place(fs, &backup->mark);
+            backup->refs++;
+        }
+        pthread_mutex_unlock(&fs->lock);
+        rc = hidden ? 0 : -ENOMEM;
+    }
+    buf_release(&value);
+    file_put(fs, backup);
+    return rc;
+}
+
+static int rename_file(struct site *from, struct site *to, struct slice name, bool must_be_new)
+{
+    struct file *file = file_find(from->fs, site_mark_kind(from), &from->at);
+    int rc;
+
+    if (from->kind == NODE_SCRATCH)
+        rc = rename_scratch(file, to);
+    else if (to->kind != NODE_SCRATCH)
+        rc = rename_value(from, to, file, must_be_new);
+    else if (is_backup_name(from, to, name))
+        rc = hide_behind_backup(from, to);
+    else if (name_is_scratch(to->key))
+        rc = fail(EINVAL, "that name would make the cell a temporary file, lost at unmount; "
+                          "rename it to FAMILY:QUALIFIER, or use rm");
+    else
+        rc = refuse_bare_name(to);
+    file_put(from->fs, file);
+    return rc;
+}
+
+static int check_kinds(const struct site *from, const struct site *to)
+{
+    if (from->place.special || from->kind == NODE_VERSIONS)
+        return fail(EPERM, "it is part of the tree, and cannot be renamed");
+    if (to->place.special || to->kind == NODE_VERSIONS)
+        return fail(EINVAL, "%.*s is part of the tree; write to it instead", SLICE_ARG(to->key));
+    if (node_kind_is_directory(from->kind) ? from->kind != to->kind
+                                           : node_kind_is_directory(to->kind))
+        return fail(EINVAL, "tables, rows and cells each stay at their own depth in the tree");
+    return 0;
+}
+
+static bool is_same_place(const struct site *a, const struct site *b)
+{
+    return address_same_row(&a->at, &b->at) && slice_equal(a->at.column, b->at.column) &&
+           slice_equal(a->at.leaf, b->at.leaf) && site_mark_kind(a) == site_mark_kind(b);
+}
+
+static int rename_locked(struct site *from, struct site *to, struct slice name, bool must_be_new)
+{
+    struct fs *fs = from->fs;
+    bool has_directories = from->kind != NODE_ROW;
+    int rc = has_directories ? site_hold_directories(from) : 0;
+
+    if (rc == 0)
+        rc = node_kind_is_directory(from->kind) ? rename_directory(from, to)
+                                                : rename_file(from, to, name, must_be_new);
+    if (has_directories)
+        site_settle_directories(from);
+    if (rc < 0)
+        return rc;
+
+    pthread_mutex_lock(&fs->lock);
+    fs->changes++;
+    node_move(fs, from->node, to->parent, to->kind, to->key);
+    node_invalidate_all(fs, from->node);
+    node_invalidate(fs, node_find_row(fs, from->at.table, from->at.row));
+    pthread_mutex_unlock(&fs->lock);
+    return 0;
+}
+
+static int rename_within_tables(struct site *from, struct site *to, struct slice name,
+                                bool must_be_new)
+{
+    pthread_mutex_t *a = row_lock_of(from->fs, &from->at);
+    pthread_mutex_t *b = row_lock_of(from->fs, &to->at);
+    int rc = check_kinds(from, to);
+
+    if (rc == 0 && is_same_place(from, to))
+        rc = fail(EINVAL, "both names lead to the same data");
+    if (rc == 0)
+        rc = site_bind(from);
+    if (rc == 0 && (rc = site_exists(from)) == 0)
+        rc = stale_or_absent(from->fs);
+    if (rc > 0)
+        rc = site_require_directory(to->fs, to->parent);
+    if (rc < 0)
+        return rc;
+
+    task_lock(MIN(a, b));
+    if (a != b)
+        task_lock(MAX(a, b));
+    rc = rename_locked(from, to, name, must_be_new);
+    if (a != b)
+        pthread_mutex_unlock(b);
+    pthread_mutex_unlock(a);
+    return rc;
+}
+
+static int open_side(struct site *site, struct fs *fs, struct node *parent)
+{
+    int rc = site_open(site, fs, parent);
+
+    return rc < 0 ? rc : site_permit(site, W_OK);
+}
+
+int fs_rename(struct fs *fs, struct node *parent, struct slice name, struct node *new_parent,
+              struct slice new_name, unsigned flags)
+{
+    struct site from;
+    struct site to = {0};
+    int rc = open_side(&from, fs, parent);
+
+    if (rc == 0)
+        rc = open_side(&to, fs, new_parent);
+    if (rc == 0 && (flags & ~RENAME_NOREPLACE))
+        rc = fail(EINVAL, "two names cannot be exchanged; use a transaction in .batch");
+    if (rc == 0 && (from.kind == NODE_ROOT) != (to.kind == NODE_ROOT))
+        rc = fail(EINVAL, "tables, rows and cells each stay at their own depth in the tree");
+    if (rc == 0)
+        rc = site_descend(&from, name);
+    if (rc == 0 && from.kind == NODE_TABLE) {
+        rc = store_alter(fs->store, from.at.table, set_name, &new_name);
+        fs_table_changed(fs, from.at.table);
+    } else if (rc == 0) {
+        rc = site_descend(&to, new_name);
+        if (rc == 0)
+            rc = rename_within_tables(&from, &to, name, flags & RENAME_NOREPLACE);
+    }
+    site_close(&from);
+    site_close(&to);
+    return rc;
+}

@@ -1,0 +1,73 @@
+/*
+ * What a path stands for: a private copy, made by stepping from the root through a node's
+ * ancestors, and perhaps one name further. It points into itself, so it cannot be moved.
+ */
+#pragma once
+
+#include "engine/base/arena.h"
+#include "fs/tree/address.h"
+#include "fs/tree/node.h"
+
+struct site {
+    struct fs *fs;
+    struct node *node;   /* NULL after site_descend(), until site_bind() */
+    struct node *parent; /* set by site_descend() */
+    bool holds_node;
+    uint64_t changes; /* the tree's count before anything was read */
+
+    /* The last step. */
+    enum node_kind kind;
+    struct slice key;
+    const struct special *named_special; /* if the key is its name */
+    unsigned depth;
+    uint64_t ino;
+    uint64_t parent_ino;
+
+    struct address at;
+    const struct schema *schema; /* NULL in the root */
+    struct place place;          /* owns its view; `in` is kept from the directory, for a file */
+    unsigned argument_count;
+
+    char space[256];
+    size_t space_used;
+    struct arena arena;
+};
+
+/* Close it whether or not this succeeds. ESTALE if the table is gone. */
+int site_open(struct site *site, struct fs *fs, struct node *node);
+void site_close(struct site *site);
+
+/*
+ * Moves to a name in this directory. Save for a table, it need not exist; EINVAL if it never
+ * could, with the reason.
+ */
+int site_descend(struct site *site, struct slice name);
+
+/* Both at once. */
+int site_open_child(struct site *site, struct fs *fs, struct node *parent, struct slice name);
+
+/* Finds or makes the node of the name descended to, and holds it until the site closes. */
+int site_bind(struct site *site);
+
+/* Whether the caller may do that here. EROFS for a write beneath a view. */
+int site_permit(const struct site *site, int access);
+
+/* Whether columns are directories of versions here. */
+static inline bool site_shows_versions(const struct site *site)
+{
+    return site->place.all_versions || site->fs->options.versions;
+}
+
+static inline bool site_is_value(const struct site *site)
+{
+    return site->kind == NODE_CELL || site->kind == NODE_VERSION;
+}
+
+/* A file's number follows from its path, so that it outlives the node. */
+uint64_t child_ino(uint64_t parent_ino, enum node_kind kind, struct slice key);
+
+/* Adds the whole spelling of a key, which for a table is no help: see its schema. */
+void key_add_name(struct buf *out, enum node_kind kind, struct slice key);
+
+/* Adds the path from the root, for messages. Takes the tree's lock. */
+void node_add_path(struct fs *fs, struct node *node, struct buf *out);

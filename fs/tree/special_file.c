@@ -1,0 +1,245 @@
+#include "fs/tree/special_file.h"
+
+#define COMMAND_LINE_MAX (16 * MIB)
+
+struct special_handle {
+    struct handle handle;
+    struct site site; /* holds the place */
+    pthread_mutex_t lock;
+    void *state;        /* a channel's */
+    struct buf partial; /* a command's line that has not ended yet */
+    int failure;        /* of a command; no later line runs */
+};
+
+static struct special_handle *special_of(struct handle *handle)
+{
+    return container_of(handle, struct special_handle, handle);
+}
+
+int special_check_read(const struct fs_read *read)
+{
+    error_clear();
+    return read->for_page_cache ? -EINVAL : 0;
+}
+
+/* One call into the special file: alone, as its opener, and if `is_work` on a free handler. */
+struct turn {
+    struct special_handle *file;
+    struct caller previous;
+    bool has_handler;
+};
+
+static int turn_begin(struct turn *turn, struct handle *handle, bool is_work)
+{
+    struct special_handle *file = special_of(handle);
+
+    *turn = (struct turn){file, .has_handler = is_work && !file->site.place.special->quick};
+
+    int rc = turn->has_handler ? handler_take(handle->fs) : 0;
+    if (rc < 0)
+        return rc;
+    task_lock(&file->lock);
+    turn->previous = caller_become(handle->opener);
+    return 0;
+}
+
+static int turn_end(struct turn *turn, int rc)
+{
+    caller_become(turn->previous);
+    pthread_mutex_unlock(&turn->file->lock);
+    if (turn->has_handler)
+        handler_give(turn->file->handle.fs);
+    return MIN(rc, 0);
+}
+
+static const struct channel_ops *channel_of(struct handle *handle)
+{
+    return special_of(handle)->site.place.special->channel;
+}
+
+static int channel_read(struct handle *handle, const struct fs_read *read, struct buf *out)
+{
+    struct turn turn;
+    int rc = special_check_read(read);
+
+    if (rc < 0 || !channel_of(handle)->read)
+        return rc;
+    rc = turn_begin(&turn, handle, !read->is_retry);
+    if (rc < 0)
+        return rc;
+    return turn_end(&turn, channel_of(handle)->read(turn.file->state, read->size, out));
+}
+
+static int channel_write(struct handle *handle, struct slice data, uint64_t offset, bool appends)
+{
+    struct turn turn;
+    int rc = turn_begin(&turn, handle, true);
+
+    (void)offset, (void)appends;
+    return rc < 0 ? rc : turn_end(&turn, channel_of(handle)->write(turn.file->state, data));
+}
+
+static int channel_flush(struct handle *handle, uint64_t lock_owner)
+{
+    struct turn turn;
+
+    (void)lock_owner;
+    if (!channel_of(handle)->flush)
+        return 0;
+
+    bool by_opener = caller_shares_process(handle->opener.pid);
+    int rc = turn_begin(&turn, handle, false);
+    if (rc < 0)
+        return rc;
+    caller_become((struct caller){handle->opener.uid, handle->opener.gid, turn.previous.pid});
+    return turn_end(&turn, channel_of(handle)->flush(turn.file->state, by_opener));
+}
+
+static void special_free(struct special_handle *file)
+{
+    buf_release(&file->partial);
+    pthread_mutex_destroy(&file->lock);
+    site_close(&file->site);
+}
+
+static int channel_release(struct handle *handle)
+{
+    int rc = channel_of(handle)->close(special_of(handle)->state);
+
+    special_free(special_of(handle));
+    return rc;
+}
+
+static const struct handle_ops channel_ops = {
+    .read = channel_read,
+    .write = channel_write,
+    .flush = channel_flush,
+    .release = channel_release,
+    .flush_fails_often = true,
+};
+
+/* Runs the first `len` bytes of what has been written. */
+static int run_lines(struct special_handle *file, size_t len)
+{
+    const struct place *place = &file->site.place;
+    struct buf *partial = &file->partial;
+
+    if (len == 0)
+        return 0;
+    file->failure = MIN(place->special->command(place, slice_of(partial->data, len)), 0);
+    partial->len = file->failure ? 0 : partial->len - len;
+    memmove(partial->data, partial->data + len, partial->len);
+    return file->failure;
+}
+
+static int take_lines(struct special_handle *file, struct slice data)
+{
+    const char *newline = data.len ? memrchr(data.data, '\n', data.len) : NULL;
+    size_t held = file->partial.len;
+
+    if (file->failure)
+        return fail(-file->failure, "an earlier line failed, so this open runs no more");
+    buf_add_slice(&file->partial, data);
+    file->failure = held > COMMAND_LINE_MAX ? fail(EINVAL, "the line is longer than 16M")
+                                            : buf_status(&file->partial);
+    if (file->failure) {
+        buf_release(&file->partial);
+        return file->failure;
+    }
+    return newline ? run_lines(file, held + (size_t)(newline - data.data) + 1) : 0;
+}
+
+static int command_write(struct handle *handle, struct slice data, uint64_t offset, bool appends)
+{
+    struct turn turn;
+    int rc = turn_begin(&turn, handle, true);
+
+    (void)offset, (void)appends;
+    return rc < 0 ? rc : turn_end(&turn, take_lines(turn.file, data));
+}
+
+static int command_flush(struct handle *handle, uint64_t lock_owner)
+{
+    struct turn turn;
+
+    (void)lock_owner;
+    if (!caller_shares_process(handle->opener.pid))
+        return 0;
+
+    int rc = turn_begin(&turn, handle, false);
+    return rc < 0 ? rc : turn_end(&turn, run_lines(turn.file, turn.file->partial.len));
+}
+
+static int command_release(struct handle *handle)
+{
+    struct special_handle *file = special_of(handle);
+    int rc = run_lines(file, file->partial.len);
+
+    special_free(file);
+    return rc;
+}
+
+static const struct handle_ops command_ops = {
+    .write = command_write,
+    .flush = command_flush,
+    .release = command_release,
+};
+
+static bool can_write(const struct special *special)
+{
+    return special->command || (special->channel && special->channel->write);
+}
+
+mode_t special_mode(const struct site *site)
+{
+    const struct special *special = site->place.special;
+
+    /* Who may use it is for special_permit() to say: writing to .batch may be only to read. */
+    return (can_write(special) ? 0666 : 0444) & (special->owner_only ? 0600 : 0666);
+}
+
+int special_permit(const struct site *site, int access)
+{
+    const struct special *special = site->place.special;
+    int rc = special->owner_only ? fs_permit_owner(site->fs) : 0;
+
+    if (rc < 0)
+        return rc;
+    if (!(access & W_OK))
+        return site_permit(site, special->in == IN_ANY ? X_OK : access);
+    if (!can_write(special))
+        return fail(site->place.view ? EROFS : EACCES, "%s can only be read", special->name);
+    return site_permit(site, special->channel ? X_OK : W_OK);
+}
+
+int special_open(struct site *site, int flags, struct handle **handle)
+{
+    const struct special *special = site->place.special;
+    int rc = special_permit(site, flags_write(flags) ? W_OK : R_OK);
+
+    if (rc < 0)
+        return rc;
+    if (special->generate && !flags_write(flags))
+        return generated_open(site, flags, handle);
+
+    struct special_handle *file = mem_zalloc(sizeof(*file));
+    if (!file)
+        return -ENOMEM;
+    pthread_mutex_init(&file->lock, NULL);
+    rc = site_open(&file->site, site->fs, site->node);
+    if (rc == 0 && special->channel)
+        rc = special->channel->open(&file->site.place, flags, &file->state);
+    if (rc < 0) {
+        special_free(file);
+        free(file);
+        return rc;
+    }
+    handle_init(&file->handle, special->channel ? &channel_ops : &command_ops, site, flags);
+    *handle = &file->handle;
+    return 0;
+}
+
+bool fs_is_stream(const struct handle *handle)
+{
+    return handle->ops == &channel_ops && !flags_write(handle->flags);
+}

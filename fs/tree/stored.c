@@ -1,0 +1,285 @@
+/*
+ * A row's mtime takes a scan of the whole row, and tools ask for it between one cell and the next.
+ * So that a wide row still costs linear time, its node remembers the last scan:
+ *
+ * - While the store is being written, a wide row is scanned again only after RESCAN_PAUSE times as
+ *   long as the last scan took. Until then its mtime follows puts, but not deletes.
+ * - One column is kept as a witness, so that a get can tell that the row still exists. It is the
+ *   one with the lowest hash, so deleting n cells in any order needs only about log n witnesses.
+ */
+#include "fs/tree/stored.h"
+
+#include <inttypes.h>
+#include <xxhash.h>
+
+enum {
+    WIDE_ROW_CELLS = 256,
+    RESCAN_PAUSE = 20,
+};
+
+struct row_memo {
+    struct row_summary summary;
+    bool is_wide;
+    uint64_t changes;
+    int64_t rescan_at_us;
+    size_t witness_len;
+    char witness[]; /* a column key */
+};
+
+struct scan stored_scan(const struct address *at, const struct view *view,
+                        const struct column *column)
+{
+    struct scan scan = {
+        .table = at->table,
+        .rows.start = at->row,
+        .one_row = true,
+        .sizes_only = true,
+    };
+
+    if (view) {
+        scan.table = view->table;
+        scan.columns = view->columns;
+        scan.column_count = view->column_count;
+        scan.versions = view->versions;
+    }
+    if (column) {
+        scan.columns = column;
+        scan.column_count = 1;
+        scan.max_versions = ALL_VERSIONS;
+    }
+    return scan;
+}
+
+static bool shows_column(const struct view *view, const struct column *column)
+{
+    for (size_t i = 0; i < view->column_count; i++) {
+        if (column_matches(&view->columns[i], column->family, column->qualifier))
+            return true;
+    }
+    return view->column_count == 0;
+}
+
+/* A get cannot do this: its upper bound would also change which deletes it ignores. */
+static int find_deleted_version(struct fs *fs, struct scan *scan, int64_t version,
+                                struct cell *cell, struct buf *value)
+{
+    struct cursor *cursor;
+
+    scan->sizes_only = !value;
+    scan->versions.since = version;
+
+    int rc = store_scan(fs->store, scan, &cursor);
+    while (rc >= 0 && (rc = cursor_next(cursor, cell)) > 0 && cell->version != version)
+        continue;
+    if (rc > 0 && value && buf_set(value, cell->value) < 0)
+        rc = -ENOMEM;
+    cursor_close(cursor);
+    return rc;
+}
+
+int stored_cell(struct fs *fs, const struct address *at, const struct view *view, struct cell *cell,
+                struct buf *value)
+{
+    struct column column = column_key_split(at->column);
+    struct scan scan = stored_scan(at, view, &column);
+    struct buf unwanted = {0};
+
+    if (view && !shows_column(view, &column))
+        return 0;
+    if (at->leaf.len) {
+        int64_t version = version_key_read(at->leaf);
+
+        if (!version_range_holds(&scan.versions, version))
+            return 0;
+        if (scan.versions.sees_deleted)
+            return find_deleted_version(fs, &scan, version, cell, value);
+        scan.versions = (struct version_range){.since = version, .before = version + 1};
+    }
+
+    struct get get = {
+        .table = scan.table,
+        .row = at->row,
+        .family = column.family,
+        .qualifier = column.qualifier,
+        .versions = scan.versions,
+        .size_only = !value,
+    };
+    if (value)
+        buf_clear(value);
+    int rc = store_get(fs->store, &get, cell, value ? value : &unwanted);
+    buf_release(&unwanted);
+    return rc;
+}
+
+struct timespec stored_mtime(const struct cell *cell)
+{
+    if (cell->has_mtime)
+        return timespec_of_ns(cell->mtime_ns);
+    return (struct timespec){cell->version / 1000, cell->version % 1000 * NS_PER_MS};
+}
+
+static int count_newer(const struct site *site, int64_t version, int64_t *count)
+{
+    struct column column = column_key_split(site->at.column);
+    struct scan scan = stored_scan(&site->at, NULL, &column);
+    struct cursor *cursor;
+    struct cell cell;
+
+    scan.versions.since = version + 1;
+
+    int rc = store_scan(site->fs->store, &scan, &cursor);
+    while (rc >= 0 && (rc = cursor_next(cursor, &cell)) > 0)
+        ++*count;
+    cursor_close(cursor);
+    return rc;
+}
+
+int stored_admits_version(const struct site *site)
+{
+    int family = schema_family_index(site->schema, column_key_split(site->at.column).family);
+    int64_t version = version_key_read(site->at.leaf);
+    int64_t newer = 0;
+
+    if (family < 0)
+        return 0;
+
+    const struct retention *kept = &site->schema->families[family].retention;
+    int rc = count_newer(site, version, &newer);
+    if (rc < 0)
+        return rc;
+    if (newer >= kept->versions)
+        return fail(ERANGE,
+                    "version %" PRId64 " is older than all %" PRId64 " that the cell keeps; "
+                    "raise the family's versions in .schema",
+                    version, kept->versions);
+    if (store_now_ms(site->fs->store) - version >= kept->ttl_ms && newer >= kept->min_versions)
+        return fail(ERANGE, "version %" PRId64 " is past the family's ttl already", version);
+    return 0;
+}
+
+static void keep_later(struct timespec *latest, struct timespec time)
+{
+    if (time.tv_sec > latest->tv_sec ||
+        (time.tv_sec == latest->tv_sec && time.tv_nsec > latest->tv_nsec))
+        *latest = time;
+}
+
+static void remember(struct fs *fs, struct node *node, const struct row_memo *learnt,
+                     const struct buf *witness)
+{
+    struct row_memo *memo = NULL;
+
+    if (witness->len && !witness->failed)
+        memo = mem_alloc(sizeof(*memo) + witness->len);
+    if (memo) {
+        *memo = *learnt;
+        memo->witness_len = witness->len;
+        slice_copy(memo->witness, buf_slice(witness));
+    }
+    pthread_mutex_lock(&fs->lock);
+    free(node->memo);
+    node->memo = memo;
+    pthread_mutex_unlock(&fs->lock);
+}
+
+static int scan_row(const struct site *site, struct node *node, struct row_summary *summary)
+{
+    struct scan scan = stored_scan(&site->at, site->place.view, NULL);
+    struct row_memo memo = {.changes = site->fs->changes};
+    int64_t started_us = steady_now_us();
+    char space[128];
+    struct buf witness = BUF_IN(space);
+    uint64_t lowest_hash = UINT64_MAX;
+    size_t count = 0;
+    struct cursor *cursor;
+    struct cell cell;
+    int rc = store_scan(site->fs->store, &scan, &cursor);
+
+    *summary = (struct row_summary){.mtime.tv_sec = INT64_MIN, .expires_at_ms = FOREVER};
+    while (rc >= 0 && (rc = cursor_next(cursor, &cell)) > 0) {
+        uint64_t hash = XXH3_64bits(cell.qualifier.data, cell.qualifier.len);
+
+        if (hash <= lowest_hash) {
+            lowest_hash = hash;
+            buf_clear(&witness);
+            column_key_add(&witness, cell.family, cell.qualifier);
+        }
+        keep_later(&summary->mtime, stored_mtime(&cell));
+        summary->expires_at_ms = MIN(summary->expires_at_ms, cell.expires_at_ms);
+        if (++count == WIDE_ROW_CELLS)
+            task_will_block();
+    }
+    cursor_close(cursor);
+
+    if (rc == 0 && node) {
+        int64_t now_us = steady_now_us();
+
+        memo.summary = *summary;
+        memo.is_wide = count >= WIDE_ROW_CELLS;
+        memo.rescan_at_us = now_us + RESCAN_PAUSE * (now_us - started_us);
+        remember(site->fs, node, &memo, &witness);
+    }
+    buf_release(&witness);
+    return rc < 0 ? rc : count > 0;
+}
+
+static int ask_witness(const struct site *site, struct node *node)
+{
+    char space[128];
+    struct buf witness = BUF_IN(space);
+    struct cell cell;
+    int rc = 0;
+
+    pthread_mutex_lock(&site->fs->lock);
+    if (node && node->memo)
+        buf_add(&witness, node->memo->witness, node->memo->witness_len);
+    pthread_mutex_unlock(&site->fs->lock);
+
+    struct address at = {site->at.table, site->at.row, buf_slice(&witness)};
+    if (witness.len)
+        rc = stored_cell(site->fs, &at, site->place.view, &cell, NULL);
+    buf_release(&witness);
+    return rc;
+}
+
+int stored_row_exists(const struct site *site, struct node *node)
+{
+    struct row_summary unwanted;
+    int rc = ask_witness(site, node);
+
+    return rc ? rc : scan_row(site, node, &unwanted);
+}
+
+int stored_row(const struct site *site, struct node *node, struct row_summary *summary)
+{
+    struct fs *fs = site->fs;
+    struct row_memo memo = {0};
+
+    pthread_mutex_lock(&fs->lock);
+    if (node && node->memo)
+        memo = *node->memo;
+    pthread_mutex_unlock(&fs->lock);
+    if (!memo.is_wide)
+        return scan_row(site, node, summary);
+
+    *summary = memo.summary;
+    if (memo.changes == fs->changes && fs->store->traits.cache_ttl_ms == FOREVER &&
+        !site->place.view && store_now_ms(fs->store) < summary->expires_at_ms)
+        return 1;
+
+    int rc = steady_now_us() < memo.rescan_at_us ? ask_witness(site, node) : 0;
+    summary->expires_at_ms = 0;
+    return rc ? rc : scan_row(site, node, summary);
+}
+
+void stored_row_note_put(struct node *node, const struct mutation *put)
+{
+    struct cell cell = {
+        .version = put->stored_version,
+        .has_mtime = put->has_mtime,
+        .mtime_ns = put->mtime_ns,
+    };
+
+    if (node && node->memo && put->stored_version >= 0)
+        keep_later(&node->memo->summary.mtime, stored_mtime(&cell));
+}

@@ -1,0 +1,44 @@
+/* What the store holds at an address, as a view (or with NULL, the table) shows it. */
+#pragma once
+
+#include "fs/tree/site.h"
+
+/* A scan of the sizes of a row's newest cells; with `column`, of every version of just that. */
+struct scan stored_scan(const struct address *at, const struct view *view,
+                        const struct column *column);
+
+/* 1 with the newest version, or the one addressed; 0 if none. `value` may be NULL. */
+int stored_cell(struct fs *fs, const struct address *at, const struct view *view, struct cell *cell,
+                struct buf *value);
+
+struct timespec stored_mtime(const struct cell *cell);
+
+/* ERANGE if a put at the version addressed would be invisible at once. */
+int stored_admits_version(const struct site *site);
+
+struct row_summary {
+    struct timespec mtime;
+    int64_t expires_at_ms; /* when it could change unasked; 0 if it may be out of date already */
+};
+
+/* Both return 1 if the row has cells, and remember what they learn in `node`, unless NULL. */
+int stored_row(const struct site *site, struct node *node, struct row_summary *summary);
+int stored_row_exists(const struct site *site, struct node *node);
+
+/* Keeps what is remembered of a row in step with a put. Needs the tree's lock. */
+void stored_row_note_put(struct node *node, const struct mutation *put);
+
+static inline struct timespec timespec_of_ns(int64_t ns)
+{
+    int64_t rest = ns % NS_PER_S;
+
+    return (struct timespec){ns / NS_PER_S - (rest < 0), rest < 0 ? rest + NS_PER_S : rest};
+}
+
+/* Clamped to the years 1678 to 2262. */
+static inline int64_t timespec_to_ns(struct timespec time)
+{
+    int64_t limit = INT64_MAX / NS_PER_S - 1;
+
+    return MAX(-limit, MIN(time.tv_sec, limit)) * NS_PER_S + time.tv_nsec;
+}

@@ -1,0 +1,213 @@
+/* A tree's life, and the bounds on its handlers and nodes. */
+#include "fs/tree/tree.h"
+
+#include "engine/base/report.h"
+#include "fs/tree/file.h"
+#include "fs/tree/long_names.h"
+#include "fs/tree/refusals.h"
+#include "fs/tree/special_file.h"
+
+enum {
+    NODES_TUNED = 200000,
+    STALE_RETRY_US = 1000000,
+    STATFS_BLOCK = 4096,
+};
+
+int fs_new(struct store *store, const struct fs_options *options, struct fs **made)
+{
+    struct fs *fs = mem_zalloc(sizeof(*fs));
+
+    if (!fs)
+        return -ENOMEM;
+    fs->store = store;
+    fs->options = *options;
+    fs->options.read_only |= store->traits.read_only;
+    if (!options->node_max)
+        fs->options.node_max = NODES_TUNED;
+    fs->uid = geteuid();
+    fs->gid = getegid();
+    fs->mounted_ns = tree_now_ns(fs);
+    fs->root_mode = 0755;
+    for (int i = 0; i < ROW_LOCKS; i++)
+        pthread_mutex_init(&fs->row_locks[i], NULL);
+    pthread_mutex_init(&fs->lock, NULL);
+    pthread_cond_init(&fs->handler_freed, NULL);
+    list_init(&fs->handles);
+    list_init(&fs->spare_texts);
+
+    fs->refusals = refusals_new();
+    if (nodes_init(fs) < 0 || !fs->refusals) {
+        fs_free(fs);
+        return -ENOMEM;
+    }
+    *made = fs;
+    return 0;
+}
+
+static void report_lost_scratch(struct fs *fs, const struct address *at)
+{
+    const struct schema *schema = NULL;
+    struct buf path = {0};
+
+    buf_printf(&path, "%s/", store_schema(fs->store, at->table, &schema) == 0 ? schema->name : "?");
+    name_add_row(&path, at->row);
+    if (at->column.len) {
+        buf_add_byte(&path, '/');
+        key_add_name(&path, NODE_COLUMN, at->column);
+    }
+    report(LOG_WARNING, "the temporary file %.*s/%.*s was never stored, and is gone",
+           SLICE_ARG(buf_slice(&path)), SLICE_ARG(at->leaf));
+    schema_unref(schema);
+    buf_release(&path);
+}
+
+void fs_free(struct fs *fs)
+{
+    struct task closing = {0};
+    struct task *previous = task_enter(&closing);
+
+    fs->kernel = NULL;
+    while (!list_is_empty(&fs->handles))
+        fs_release(container_of(fs->handles.next, struct handle, link));
+    task_enter(previous);
+
+    while (fs->marks) {
+        if (fs->marks->kind == MARK_SCRATCH)
+            report_lost_scratch(fs, &fs->marks->at);
+        mark_discard(fs, fs->marks);
+    }
+    generated_tidy(fs, true);
+    long_names_release(fs);
+    nodes_release(fs);
+    free(fs->refusals);
+    for (int i = 0; i < ROW_LOCKS; i++)
+        pthread_mutex_destroy(&fs->row_locks[i]);
+    pthread_mutex_destroy(&fs->lock);
+    pthread_cond_destroy(&fs->handler_freed);
+    free(fs);
+}
+
+struct store *fs_store(const struct fs *fs)
+{
+    return fs->store;
+}
+
+void fs_attach(struct fs *fs, struct fs_kernel *kernel)
+{
+    fs->kernel = kernel;
+}
+
+void fs_wake(struct fs *fs)
+{
+    struct fs_kernel *kernel = fs->kernel;
+
+    if (kernel)
+        kernel->wake(kernel);
+}
+
+void fs_tidy(struct fs *fs)
+{
+    generated_tidy(fs, false);
+}
+
+int fs_statfs(struct fs *fs, struct statvfs *space)
+{
+    struct space disk;
+    int rc = store_space(fs->store, &disk);
+
+    if (rc < 0)
+        return rc;
+    *space = (struct statvfs){
+        .f_bsize = STATFS_BLOCK,
+        .f_frsize = STATFS_BLOCK,
+        .f_blocks = disk.total_bytes / STATFS_BLOCK,
+        .f_bfree = disk.free_bytes / STATFS_BLOCK,
+        .f_bavail = disk.free_bytes / STATFS_BLOCK,
+        .f_namemax = NAME_BYTES_MAX,
+    };
+    return 0;
+}
+
+int handler_take(struct fs *fs)
+{
+    struct settings settings;
+    bool is_taken = false;
+    int rc = 0;
+
+    while (!is_taken && rc == 0) {
+        store_settings(fs->store, &settings);
+        pthread_mutex_lock(&fs->lock);
+        is_taken = fs->busy_handlers < settings.handlers;
+        if (is_taken)
+            fs->busy_handlers++;
+        else
+            rc = task_wait(&fs->handler_freed, &fs->lock);
+        pthread_mutex_unlock(&fs->lock);
+    }
+    return rc;
+}
+
+void handler_give(struct fs *fs)
+{
+    pthread_mutex_lock(&fs->lock);
+    fs->busy_handlers--;
+    pthread_cond_signal(&fs->handler_freed);
+    pthread_mutex_unlock(&fs->lock);
+}
+
+bool stale_first_time(struct fs *fs)
+{
+    pid_t pid = caller_current().pid;
+    struct stale_slot *slot = &fs->stale[(unsigned)pid % STALE_SLOTS];
+    int64_t now_us = steady_now_us();
+
+    pthread_mutex_lock(&fs->lock);
+    bool is_first = slot->pid != pid || now_us >= slot->until_us;
+    *slot = (struct stale_slot){pid, is_first ? now_us + STALE_RETRY_US : 0};
+    pthread_mutex_unlock(&fs->lock);
+    return is_first;
+}
+
+void stale_settle(struct fs *fs)
+{
+    pid_t pid = caller_current().pid;
+    struct stale_slot *slot = &fs->stale[(unsigned)pid % STALE_SLOTS];
+
+    if (slot->pid == pid)
+        slot->until_us = 0;
+}
+
+static bool name_surplus(struct node *node, struct fs_surplus *surplus)
+{
+    struct buf name = {0};
+
+    if (node->refs || node->kind == NODE_TABLE)
+        return false;
+    key_add_name(&name, node->kind, node->key);
+    name_shorten(&name, 0);
+    *surplus = (struct fs_surplus){node, node->parent};
+    if (!name.failed)
+        slice_copy(surplus->name, buf_slice(&name));
+    buf_release(&name);
+    return surplus->name[0] != '\0';
+}
+
+size_t fs_surplus_nodes(struct fs *fs, struct fs_surplus *surplus, size_t room)
+{
+    struct node_table *nodes = &fs->nodes;
+    size_t count = 0;
+
+    pthread_mutex_lock(&fs->lock);
+    nodes->is_crowded = nodes->count > fs->options.node_max - fs->options.node_max / 16;
+
+    /* One that is in use goes to the back, as does one that the kernel then declines to forget. */
+    size_t looks = nodes->is_crowded ? MIN(nodes->count, 4 * room) : 0;
+    for (; looks && count < room; looks--) {
+        struct node *node = container_of(nodes->by_use.next, struct node, use);
+
+        count += name_surplus(node, &surplus[count]);
+        node_touch(fs, node);
+    }
+    pthread_mutex_unlock(&fs->lock);
+    return count;
+}

@@ -1,0 +1,103 @@
+/*
+ * The state of a tree. The store holds the data; this is only what a filesystem adds to it:
+ *
+ *   node.h     the names that the kernel holds
+ *   site.h     what a node or a name stands for, worked out afresh for each call
+ *   overlay.h  what is shown but not stored: empty rows, scratch files, cells being created
+ *   file.h     what the opens of one cell share
+ *
+ * Lock order: a special file's handle; row locks, by address; `lock`. A row lock is held across
+ * calls to the store, and `lock` never is.
+ */
+#pragma once
+
+#include "engine/base/list.h"
+#include "engine/base/task.h"
+#include "fs/ops.h"
+
+enum {
+    ROW_LOCKS = 256,
+    STALE_SLOTS = 1024,
+};
+
+#define NS_PER_MS INT64_C(1000000)
+#define NS_PER_S INT64_C(1000000000)
+
+struct node_table {
+    struct node *root;
+    struct node **buckets;
+    size_t bucket_count; /* a power of two */
+    size_t count;
+    struct list by_use; /* the least recent first */
+    bool is_crowded;
+};
+
+struct fs {
+    struct store *store;
+    struct fs_options options;
+    _Atomic(struct fs_kernel *) kernel; /* or NULL */
+    uid_t uid;
+    gid_t gid;
+    int64_t mounted_ns;
+    _Atomic mode_t root_mode;
+
+    /* Counts writes. What was read while it moved may be out of date, and is not cached. */
+    _Atomic uint64_t changes;
+
+    pthread_mutex_t row_locks[ROW_LOCKS];
+
+    pthread_mutex_t lock; /* guards all that follows */
+    struct node_table nodes;
+    struct mark *marks;
+    struct list handles;
+    struct list spare_texts;
+    struct long_names *long_names;
+    struct refusals *refusals;
+    uint64_t scratch_bytes;
+    int64_t busy_handlers;
+    pthread_cond_t handler_freed;
+
+    /* The threads that were just told ESTALE, and will not look again if told twice. */
+    struct stale_slot {
+        pid_t pid;
+        int64_t until_us;
+    } stale[STALE_SLOTS];
+};
+
+static inline int64_t tree_now_ns(const struct fs *fs)
+{
+    return store_now_ms(fs->store) * NS_PER_MS;
+}
+
+/* Brackets work that grows with the data, of which the `handlers` setting bounds how much runs. */
+int handler_take(struct fs *fs);
+void handler_give(struct fs *fs);
+
+/* True if the caller should be told ESTALE; false if it has just been, and is trying again. */
+bool stale_first_time(struct fs *fs);
+
+/* The caller's second try is over. Needs `lock`. */
+void stale_settle(struct fs *fs);
+
+/* The answer about a node whose name is gone. */
+static inline int stale_or_absent(struct fs *fs)
+{
+    error_clear();
+    return stale_first_time(fs) ? -ESTALE : -ENOENT;
+}
+
+/* Plain absence has no reason, and so stays out of .errors. */
+static inline int absent(void)
+{
+    error_clear();
+    return -ENOENT;
+}
+
+/* fs_write() for those who checked permission when they opened the file. */
+int tree_write(struct fs *fs, struct batch *batch);
+
+/* fs_table_changed(), and the end of the table's empty rows and scratch files. */
+void tree_table_emptied(struct fs *fs, uint64_t table);
+
+/* ADMIN_DROP or ADMIN_DROP_IF_EMPTY, if the caller may. */
+int tree_drop_table(struct fs *fs, uint64_t table, enum admin_verb verb);

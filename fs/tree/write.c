@@ -1,0 +1,154 @@
+/* The one write path, and telling the kernel and the open files what it changed. */
+#include "fs/tree/caller.h"
+#include "fs/tree/file.h"
+#include "fs/tree/stored.h"
+
+static void tell_overlay(struct fs *fs, const struct mutation *mutation, const struct address *at)
+{
+    struct address row = address_of_row(at);
+
+    overlay_for_each(mark, fs, MARK_CELL, at) {
+        struct file *file = file_of(mark);
+
+        if (mutation->kind == MUTATION_DELETE_FAMILY &&
+            !slice_equal(column_key_split(mark->at.column).family, mutation->family))
+            continue;
+        if (mutation->kind == MUTATION_APPEND)
+            file->appends++;
+        else
+            file->replacements++;
+    }
+    if (mutation->kind == MUTATION_DELETE_ROW) {
+        marks_discard(fs, MARK_EMPTY_ROW, &row);
+        marks_discard(fs, MARK_EMPTY_COLUMN, &row);
+    } else if (!mutation_is_delete(mutation) && mutation->stored_version >= 0) {
+        marks_discard(fs, MARK_EMPTY_ROW, &row);
+        marks_discard(fs, MARK_EMPTY_COLUMN, at);
+        marks_discard(fs, MARK_HIDDEN, at);
+    }
+}
+
+/* Only TABLE/ROW/COLUMN is ever cached, so no other route to the cell needs telling. */
+static void announce(struct fs *fs, const struct mutation *mutation, struct buf *column)
+{
+    struct node *row = node_find_row(fs, mutation->table, mutation->row);
+    struct address at = {mutation->table, mutation->row};
+
+    if (!row && !fs->marks)
+        return;
+    if (mutation->kind <= MUTATION_DELETE_COLUMN) {
+        buf_clear(column);
+        column_key_add(column, mutation->family, mutation->qualifier);
+        at.column = column->failed ? SLICE("") : buf_slice(column);
+    }
+    if (fs->marks)
+        tell_overlay(fs, mutation, &at);
+    if (!mutation_is_delete(mutation))
+        stored_row_note_put(row, mutation);
+    if (at.column.len) {
+        node_invalidate(fs, node_find(fs, row, NODE_CELL, at.column));
+        node_invalidate(fs, row);
+    } else {
+        node_invalidate_all(fs, row);
+    }
+}
+
+int tree_write(struct fs *fs, struct batch *batch)
+{
+    char space[256];
+    struct buf column = BUF_IN(space);
+    int rc = store_write(fs->store, batch);
+
+    if (batch->count == 0 || rc == -ECANCELED)
+        return rc;
+
+    pthread_mutex_lock(&fs->lock);
+    fs->changes++;
+    for (size_t i = 0; i < batch->count; i++) {
+        const struct mutation *mutation = &batch->mutations[i];
+
+        if (rc == 0)
+            announce(fs, mutation, &column);
+        else if (fs->store->traits.remote) /* it may have been written all the same */
+            node_invalidate_all(fs, node_find_row(fs, mutation->table, mutation->row));
+    }
+    pthread_mutex_unlock(&fs->lock);
+    buf_release(&column);
+    return rc;
+}
+
+int fs_write(struct fs *fs, struct batch *batch)
+{
+    uint64_t permitted = 0;
+
+    for (size_t i = 0; i < batch->count; i++) {
+        uint64_t table = batch->mutations[i].table;
+        int rc = table == permitted ? 0 : fs_permit(fs, table, W_OK);
+
+        if (rc < 0)
+            return rc;
+        permitted = table;
+    }
+    return tree_write(fs, batch);
+}
+
+void fs_table_changed(struct fs *fs, uint64_t table)
+{
+    task_will_block();
+    pthread_mutex_lock(&fs->lock);
+    fs->changes++;
+    node_invalidate_all(fs, node_find_table(fs, table));
+    pthread_mutex_unlock(&fs->lock);
+}
+
+void tree_table_emptied(struct fs *fs, uint64_t table)
+{
+    pthread_mutex_lock(&fs->lock);
+    struct mark *mark = overlay_seek(fs, MARK_EMPTY_ROW, &(struct address){table});
+    while (mark && mark->at.table == table) {
+        struct mark *next = overlay_next(fs, mark);
+
+        if (mark->kind == MARK_CELL)
+            file_of(mark)->replacements++;
+        else
+            mark_discard(fs, mark);
+        mark = next;
+    }
+    pthread_mutex_unlock(&fs->lock);
+    fs_table_changed(fs, table);
+}
+
+int tree_drop_table(struct fs *fs, uint64_t table, enum admin_verb verb)
+{
+    int rc = fs_permit(fs, 0, W_OK);
+
+    if (rc == 0)
+        rc = fs_permit(fs, table, W_OK);
+    if (rc == 0)
+        rc = store_admin(fs->store, table, verb, SLICE(""));
+    if (rc == 0)
+        tree_table_emptied(fs, table);
+    return rc;
+}
+
+int fs_draft_table(struct fs *fs, struct slice name, struct schema **draft)
+{
+    struct caller caller = caller_current();
+    int rc = fs_permit(fs, 0, W_OK);
+
+    *draft = NULL;
+    if (rc < 0)
+        return rc;
+
+    struct schema *schema = schema_new();
+    if (!schema)
+        return -ENOMEM;
+    schema->uid = caller.uid;
+    schema->gid = caller.gid;
+    rc = schema_set_name(schema, name);
+    if (rc < 0)
+        schema_unref(schema);
+    else
+        *draft = schema;
+    return rc;
+}

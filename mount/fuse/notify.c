@@ -1,0 +1,75 @@
+/* Telling the kernel to drop stale attributes, and to forget names when it holds too many. */
+#include <linux/fuse.h>
+#include <sys/uio.h>
+
+#include "mount/fuse/session.h"
+
+enum {
+    PRUNE_BATCH = 256,
+    PRUNE_PAUSE_US = 1000,
+    TIDY_MS = 1000,
+    NOTIFY_PRUNE = 9, /* newer than libfuse and than many kernels' headers */
+};
+
+/* Dropping only attributes takes no lock in the kernel, so it is safe within any request. */
+bool notify_invalidate(struct fs_kernel *kernel, struct node *node)
+{
+    struct server *server = container_of(kernel, struct server, kernel);
+
+    return fuse_lowlevel_notify_inval_inode(server->session, node_id(server, node), -1, 0) !=
+           -ENOENT;
+}
+
+void notify_crowded(struct fs_kernel *kernel)
+{
+    helper_rouse(&container_of(kernel, struct server, kernel)->pruner);
+}
+
+/* Drops those of the names that nobody is using. False if this kernel cannot. */
+static bool prune(struct server *server, const struct fs_surplus *surplus, size_t count)
+{
+    struct {
+        struct fuse_out_header header;
+        uint32_t count;
+        uint32_t padding;
+        uint64_t spare;
+        uint64_t ids[PRUNE_BATCH];
+    } message = {.header.error = NOTIFY_PRUNE, .count = (uint32_t)count};
+
+    message.header.len = (uint32_t)(sizeof(message) - (PRUNE_BATCH - count) * sizeof(uint64_t));
+    for (size_t i = 0; i < count; i++)
+        message.ids[i] = node_id(server, surplus[i].node);
+    return write(server->device, &message, message.header.len) > 0;
+}
+
+/* This waits for the directory's lock, and so for requests: hence the thread of its own. */
+static void invalidate_names(struct server *server, const struct fs_surplus *surplus, size_t count)
+{
+    for (size_t i = 0; i < count && !server->pruner.must_stop; i++)
+        fuse_lowlevel_notify_inval_entry(server->session, node_id(server, surplus[i].parent),
+                                         surplus[i].name, strlen(surplus[i].name));
+}
+
+void *notify_serve(void *arg)
+{
+    struct server *server = arg;
+    struct fs_surplus surplus[PRUNE_BATCH];
+    bool can_prune = true;
+
+    while (helper_wait(&server->pruner, TIDY_MS)) {
+        /* One pass at most, since all that is left may be in use. */
+        size_t budget = fs_node_count(server->fs);
+        size_t count;
+
+        fs_tidy(server->fs);
+        while (budget && !server->pruner.must_stop &&
+               (count = fs_surplus_nodes(server->fs, surplus, PRUNE_BATCH))) {
+            can_prune = can_prune && prune(server, surplus, count);
+            if (!can_prune)
+                invalidate_names(server, surplus, count);
+            budget -= MIN(count, budget);
+            usleep(PRUNE_PAUSE_US); /* for the kernel's word that it forgot them */
+        }
+    }
+    return NULL;
+}

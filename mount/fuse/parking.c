@@ -1,0 +1,141 @@
+/*
+ * Reads and locks that must wait. They hold no thread: one thread tries them all again, in the
+ * order they came, whenever the tree says that something changed.
+ *
+ * Once a request is parked only that thread answers it, so an interrupt merely leaves it a note.
+ */
+#include "mount/fuse/session.h"
+
+enum {
+    IDLE_MS = 3600 * 1000
+};
+
+struct parked {
+    struct attempt attempt;
+    struct server *server;
+    struct task task;
+    struct list link;
+};
+
+static int try(const struct attempt *attempt, struct buf *data)
+{
+    return attempt->is_lock ? fs_lock(attempt->handle, &attempt->lock)
+                            : fs_read(attempt->handle, &attempt->read, data);
+}
+
+static void answer(struct server *server, const struct attempt *attempt, int rc,
+                   const struct buf *data)
+{
+    if (rc < 0)
+        fs_note_refusal(server->fs, attempt->node, SLICE(""), rc, true);
+    if (rc < 0 || attempt->is_lock)
+        fuse_reply_err(attempt->request, -rc);
+    else
+        fuse_reply_buf(attempt->request, data->data, data->len);
+}
+
+static void interrupt(fuse_req_t request, void *arg)
+{
+    struct parked *parked = arg;
+
+    (void)request;
+    parked->task.interrupted = true;
+    helper_rouse(&parked->server->retrier);
+}
+
+static int park(struct server *server, const struct attempt *attempt, uint64_t wakes)
+{
+    const struct task *task = task_current();
+    struct parked *parked = mem_alloc(sizeof(*parked));
+
+    if (!parked)
+        return -ENOMEM;
+    *parked = (struct parked){*attempt, server, {task->uid, task->gid, task->pid}};
+    parked->attempt.read.is_retry = true;
+    fuse_req_interrupt_func(attempt->request, interrupt, parked);
+
+    pthread_mutex_lock(&server->retrier.lock);
+    list_append(&server->parked, &parked->link);
+    bool missed_news = parked->task.interrupted || server->wakes != wakes;
+    pthread_mutex_unlock(&server->retrier.lock);
+    if (missed_news)
+        helper_rouse(&server->retrier);
+    return 0;
+}
+
+void attempt_run(struct server *server, const struct attempt *attempt)
+{
+    struct buf *data = request_buffer();
+    uint64_t wakes = server->wakes;
+    int rc = try(attempt, data);
+
+    request_end();
+    if (rc == -EAGAIN && attempt->may_wait && (rc = park(server, attempt, wakes)) == 0)
+        return;
+    answer(server, attempt, rc, data);
+}
+
+void parking_wake(struct fs_kernel *kernel)
+{
+    struct server *server = container_of(kernel, struct server, kernel);
+    struct helper *retrier = &server->retrier;
+
+    pthread_mutex_lock(&retrier->lock);
+    server->wakes++;
+    if (!list_is_empty(&server->parked)) {
+        retrier->has_work = true;
+        pthread_cond_signal(&retrier->roused);
+    }
+    pthread_mutex_unlock(&retrier->lock);
+}
+
+static void retry(struct parked *parked, bool is_stopping, struct buf *data)
+{
+    struct server *server = parked->server;
+
+    task_enter(&parked->task);
+    error_clear();
+    buf_clear(data);
+
+    int rc = is_stopping ? -ENOTCONN : task_check();
+    if (rc == 0)
+        rc = try(&parked->attempt, data);
+    if (rc != -EAGAIN) {
+        fuse_req_interrupt_func(parked->attempt.request, NULL, NULL);
+        answer(server, &parked->attempt, rc, data);
+    }
+    task_enter(NULL);
+    if (rc == -EAGAIN)
+        return;
+    pthread_mutex_lock(&server->retrier.lock);
+    list_remove(&parked->link);
+    pthread_mutex_unlock(&server->retrier.lock);
+    free(parked);
+}
+
+static struct list *next_of(struct server *server, const struct list *link)
+{
+    pthread_mutex_lock(&server->retrier.lock);
+    struct list *next = link->next;
+    pthread_mutex_unlock(&server->retrier.lock);
+    return next;
+}
+
+void *parking_serve(void *arg)
+{
+    struct server *server = arg;
+    struct buf data = {0};
+    bool goes_on;
+
+    do {
+        goes_on = helper_wait(&server->retrier, IDLE_MS);
+        for (struct list *link = next_of(server, &server->parked); link != &server->parked;) {
+            struct parked *parked = container_of(link, struct parked, link);
+
+            link = next_of(server, link);
+            retry(parked, !goes_on, &data);
+        }
+    } while (goes_on);
+    buf_release(&data);
+    return NULL;
+}

@@ -1,0 +1,422 @@
+/* Each request as a call on the tree. Nothing here decides what a call means. */
+#include "mount/fuse/session.h"
+
+enum {
+    /* Past this many, the kernel holds a RELEASE back, and later requests overtake it. */
+    BACKGROUND_MAX = 65535,
+};
+
+static struct node *node_of(struct server *server, fuse_ino_t id)
+{
+    return id == FUSE_ROOT_ID ? fs_root(server->fs) : (struct node *)(uintptr_t)id;
+}
+
+static struct handle *handle_of(const struct fuse_file_info *file)
+{
+    return file ? (struct handle *)(uintptr_t)file->fh : NULL;
+}
+
+/* Ends the request. If it failed, this is the reply, and there is no more to do. */
+static bool refused(fuse_req_t request, fuse_ino_t id, const char *name, int rc)
+{
+    struct server *server = fuse_req_userdata(request);
+
+    if (rc < 0)
+        fs_note_refusal(server->fs, node_of(server, id), slice_str(name), rc, true);
+    request_end();
+    if (rc < 0)
+        fuse_reply_err(request, -rc);
+    return rc < 0;
+}
+
+static void reply_status(fuse_req_t request, fuse_ino_t id, const char *name, int rc)
+{
+    if (!refused(request, id, name, rc))
+        fuse_reply_err(request, 0);
+}
+
+static double seconds(int64_t ms)
+{
+    return (double)ms / 1000;
+}
+
+static struct fuse_entry_param entry_param(const struct fs_entry *entry)
+{
+    return (struct fuse_entry_param){
+        .ino = (uintptr_t)entry->node,
+        .attr = entry->attr.st,
+        .attr_timeout = seconds(entry->attr.ttl_ms),
+        .entry_timeout = seconds(entry->attr.ttl_ms),
+    };
+}
+
+static void reply_entry(fuse_req_t request, struct server *server, const struct fs_entry *entry)
+{
+    struct fuse_entry_param param = entry_param(entry);
+
+    if (fuse_reply_entry(request, &param) < 0)
+        fs_forget(server->fs, entry->node, 1);
+}
+
+static void on_init(void *server, struct fuse_conn_info *connection)
+{
+    (void)server;
+    connection->want &= ~(FUSE_CAP_AUTO_INVAL_DATA | FUSE_CAP_ASYNC_DIO | FUSE_CAP_SPLICE_READ);
+    connection->max_background = connection->congestion_threshold = BACKGROUND_MAX;
+#ifdef FUSE_CAP_DIRECT_IO_ALLOW_MMAP
+    connection->want |= connection->capable & FUSE_CAP_DIRECT_IO_ALLOW_MMAP;
+#endif
+}
+
+static void on_lookup(fuse_req_t request, fuse_ino_t parent, const char *name)
+{
+    struct server *server = request_begin(request);
+    struct fs_entry entry;
+    int rc = fs_lookup(server->fs, node_of(server, parent), slice_str(name), &entry);
+
+    if (!refused(request, parent, name, rc))
+        reply_entry(request, server, &entry);
+}
+
+static void on_forget(fuse_req_t request, fuse_ino_t id, uint64_t lookups)
+{
+    struct server *server = fuse_req_userdata(request);
+
+    fs_forget(server->fs, node_of(server, id), lookups);
+    fuse_reply_none(request);
+}
+
+static void on_getattr(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *file)
+{
+    struct server *server = request_begin(request);
+    struct fs_attr attr;
+    int rc = fs_getattr(server->fs, node_of(server, id), handle_of(file), &attr);
+
+    if (!refused(request, id, NULL, rc))
+        fuse_reply_attr(request, &attr.st, seconds(attr.ttl_ms));
+}
+
+static void on_setattr(fuse_req_t request, fuse_ino_t id, struct stat *st, int valid,
+                       struct fuse_file_info *file)
+{
+    struct server *server = request_begin(request);
+    struct fs_change change = {0, st->st_mode, st->st_uid, st->st_gid, st->st_size, st->st_mtim};
+    struct fs_attr attr;
+
+    change.what |= valid & FUSE_SET_ATTR_MODE ? CHANGE_MODE : 0;
+    change.what |= valid & FUSE_SET_ATTR_UID ? CHANGE_UID : 0;
+    change.what |= valid & FUSE_SET_ATTR_GID ? CHANGE_GID : 0;
+    change.what |= valid & FUSE_SET_ATTR_SIZE ? CHANGE_SIZE : 0;
+    change.what |= valid & FUSE_SET_ATTR_MTIME ? CHANGE_MTIME : 0;
+    if (valid & FUSE_SET_ATTR_MTIME_NOW)
+        change.mtime.tv_nsec = UTIME_NOW;
+
+    int rc = fs_setattr(server->fs, node_of(server, id), handle_of(file), &change, &attr);
+    if (!refused(request, id, NULL, rc))
+        fuse_reply_attr(request, &attr.st, seconds(attr.ttl_ms));
+}
+
+static void on_access(fuse_req_t request, fuse_ino_t id, int access)
+{
+    struct server *server = request_begin(request);
+
+    reply_status(request, id, NULL, fs_access(server->fs, node_of(server, id), access));
+}
+
+static void on_statfs(fuse_req_t request, fuse_ino_t id)
+{
+    struct statvfs space;
+
+    if (!refused(request, id, NULL, fs_statfs(request_begin(request)->fs, &space)))
+        fuse_reply_statfs(request, &space);
+}
+
+static void on_mkdir(fuse_req_t request, fuse_ino_t parent, const char *name, mode_t mode)
+{
+    struct server *server = request_begin(request);
+    struct fs_entry entry;
+    int rc = fs_mkdir(server->fs, node_of(server, parent), slice_str(name), mode, &entry);
+
+    if (!refused(request, parent, name, rc))
+        reply_entry(request, server, &entry);
+}
+
+static void on_rmdir(fuse_req_t request, fuse_ino_t parent, const char *name)
+{
+    struct server *server = request_begin(request);
+
+    reply_status(request, parent, name,
+                 fs_rmdir(server->fs, node_of(server, parent), slice_str(name)));
+}
+
+static void on_unlink(fuse_req_t request, fuse_ino_t parent, const char *name)
+{
+    struct server *server = request_begin(request);
+
+    reply_status(request, parent, name,
+                 fs_unlink(server->fs, node_of(server, parent), slice_str(name)));
+}
+
+static void on_rename(fuse_req_t request, fuse_ino_t parent, const char *name,
+                      fuse_ino_t new_parent, const char *new_name, unsigned flags)
+{
+    struct server *server = request_begin(request);
+
+    reply_status(request, parent, name,
+                 fs_rename(server->fs, node_of(server, parent), slice_str(name),
+                           node_of(server, new_parent), slice_str(new_name), flags));
+}
+
+static void refuse_link(fuse_req_t request, fuse_ino_t parent, const char *name)
+{
+    request_begin(request);
+    refused(request, parent, name,
+            fail(EPERM, "a store holds no links, pipes or devices; copy the content instead"));
+}
+
+static void on_symlink(fuse_req_t request, const char *target, fuse_ino_t parent, const char *name)
+{
+    (void)target;
+    refuse_link(request, parent, name);
+}
+
+static void on_link(fuse_req_t request, fuse_ino_t id, fuse_ino_t parent, const char *name)
+{
+    (void)id;
+    refuse_link(request, parent, name);
+}
+
+static void on_mknod(fuse_req_t request, fuse_ino_t parent, const char *name, mode_t mode,
+                     dev_t device)
+{
+    (void)mode, (void)device;
+    refuse_link(request, parent, name);
+}
+
+/* Through the page cache, a read that races a writer can be torn. */
+static void set_handle(struct fuse_file_info *file, struct handle *handle)
+{
+    file->fh = (uintptr_t)handle;
+    file->direct_io = true;
+    file->noflush = !fs_wants_flush(handle);
+    file->nonseekable = fs_is_stream(handle);
+}
+
+static void on_open(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *file)
+{
+    struct server *server = request_begin(request);
+    struct handle *handle;
+
+    if (refused(request, id, NULL, fs_open(server->fs, node_of(server, id), file->flags, &handle)))
+        return;
+    set_handle(file, handle);
+    if (fuse_reply_open(request, file) < 0)
+        fs_release(handle);
+}
+
+static void on_create(fuse_req_t request, fuse_ino_t parent, const char *name, mode_t mode,
+                      struct fuse_file_info *file)
+{
+    struct server *server = request_begin(request);
+    struct fs_entry entry;
+    struct handle *handle;
+    int rc = fs_create(server->fs, node_of(server, parent), slice_str(name), file->flags, mode,
+                       &entry, &handle);
+
+    if (refused(request, parent, name, rc))
+        return;
+
+    struct fuse_entry_param param = entry_param(&entry);
+    set_handle(file, handle);
+    if (fuse_reply_create(request, &param, file) < 0) {
+        fs_release(handle);
+        fs_forget(server->fs, entry.node, 1);
+    }
+}
+
+static void on_read(fuse_req_t request, fuse_ino_t id, size_t size, off_t offset,
+                    struct fuse_file_info *file)
+{
+    struct server *server = request_begin(request);
+
+    /* Only a read on behalf of a process names its lock owner. */
+    attempt_run(server, &(struct attempt){
+                            request,
+                            node_of(server, id),
+                            handle_of(file),
+                            .may_wait = !(file->flags & O_NONBLOCK),
+                            .read = {offset, size, .for_page_cache = !file->lock_owner},
+                        });
+}
+
+static void on_write(fuse_req_t request, fuse_ino_t id, const char *data, size_t size, off_t offset,
+                     struct fuse_file_info *file)
+{
+    request_begin(request);
+
+    bool appends = (file->flags & O_APPEND) && !file->writepage;
+    if (!refused(request, id, NULL,
+                 fs_pwrite(handle_of(file), slice_of(data, size), offset, appends)))
+        fuse_reply_write(request, size);
+}
+
+static void on_flush(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *file)
+{
+    struct server *server = request_begin(request);
+    struct handle *handle = handle_of(file);
+    int rc = fs_flush(handle, file->lock_owner);
+
+    if (rc < 0)
+        fs_note_refusal(server->fs, node_of(server, id), SLICE(""), rc,
+                        fs_lists_flush_failure(handle));
+    request_end();
+    fuse_reply_err(request, -rc);
+}
+
+static void on_fsync(fuse_req_t request, fuse_ino_t id, int data_only, struct fuse_file_info *file)
+{
+    (void)data_only;
+    request_begin(request);
+    reply_status(request, id, NULL, fs_fsync(handle_of(file)));
+}
+
+static void on_release(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *file)
+{
+    request_begin(request);
+    fs_release(handle_of(file));
+    reply_status(request, id, NULL, 0);
+}
+
+/* The kernel's own fallback would stop at the cached size. This sends the copier to read(2). */
+static void on_copy_file_range(fuse_req_t request, fuse_ino_t from, off_t from_offset,
+                               struct fuse_file_info *from_file, fuse_ino_t to, off_t to_offset,
+                               struct fuse_file_info *to_file, size_t size, int flags)
+{
+    (void)from, (void)from_offset, (void)from_file, (void)to, (void)to_offset, (void)to_file;
+    (void)size, (void)flags;
+    fuse_reply_err(request, EINVAL);
+}
+
+static void on_opendir(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *file)
+{
+    struct server *server = request_begin(request);
+    struct handle *handle;
+
+    if (refused(request, id, NULL, fs_opendir(server->fs, node_of(server, id), &handle)))
+        return;
+    file->fh = (uintptr_t)handle;
+    if (fuse_reply_open(request, file) < 0)
+        fs_release(handle);
+}
+
+struct dirents {
+    fuse_req_t request;
+    struct buf *buf;
+    size_t size;
+};
+
+static bool add_dirent(void *arg, const struct fs_dirent *entry)
+{
+    struct dirents *out = arg;
+    struct stat st = {.st_ino = entry->ino, .st_mode = entry->type};
+    size_t room = out->size - out->buf->len;
+    size_t needed = fuse_add_direntry(out->request, out->buf->data + out->buf->len, room,
+                                      entry->name, &st, (off_t)entry->next);
+
+    if (needed <= room)
+        out->buf->len += needed;
+    return needed <= room;
+}
+
+static void on_readdir(fuse_req_t request, fuse_ino_t id, size_t size, off_t offset,
+                       struct fuse_file_info *file)
+{
+    request_begin(request);
+
+    struct dirents out = {request, request_buffer(), size};
+    int rc = buf_reserve(out.buf, size) ? fs_readdir(handle_of(file), offset, add_dirent, &out)
+                                        : buf_status(out.buf);
+    if (!refused(request, id, NULL, rc))
+        fuse_reply_buf(request, out.buf->data, out.buf->len);
+}
+
+static struct fs_lock range_lock(const struct fuse_file_info *file, const struct flock *range)
+{
+    return (struct fs_lock){
+        .type = range->l_type,
+        .owner = file->lock_owner,
+        .pid = range->l_pid,
+        .first = range->l_start,
+        .last = range->l_len ? range->l_start + (range->l_len - 1) : INT64_MAX,
+    };
+}
+
+static void on_getlk(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *file,
+                     struct flock *range)
+{
+    struct fs_lock lock = range_lock(file, range);
+
+    request_begin(request);
+    if (refused(request, id, NULL, fs_test_lock(handle_of(file), &lock)))
+        return;
+    range->l_type = (short)lock.type;
+    range->l_pid = lock.pid;
+    range->l_start = (off_t)lock.first;
+    range->l_len = lock.last == INT64_MAX ? 0 : (off_t)(lock.last - lock.first + 1);
+    fuse_reply_lock(request, range);
+}
+
+static void run_lock(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *file,
+                     struct fs_lock lock, bool may_wait)
+{
+    struct server *server = request_begin(request);
+
+    attempt_run(server, &(struct attempt){request, node_of(server, id), handle_of(file),
+                                          .is_lock = true, .may_wait = may_wait, .lock = lock});
+}
+
+static void on_setlk(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *file,
+                     struct flock *range, int may_wait)
+{
+    run_lock(request, id, file, range_lock(file, range), may_wait);
+}
+
+static void on_flock(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *file, int operation)
+{
+    int type = operation & LOCK_EX ? F_WRLCK : operation & LOCK_SH ? F_RDLCK : F_UNLCK;
+    struct fs_lock lock = {.is_flock = true, .type = type, .owner = file->lock_owner};
+
+    run_lock(request, id, file, lock, !(operation & LOCK_NB));
+}
+
+const struct fuse_lowlevel_ops request_ops = {
+    .init = on_init,
+    .lookup = on_lookup,
+    .forget = on_forget,
+    .getattr = on_getattr,
+    .setattr = on_setattr,
+    .access = on_access,
+    .statfs = on_statfs,
+    .mkdir = on_mkdir,
+    .rmdir = on_rmdir,
+    .unlink = on_unlink,
+    .rename = on_rename,
+    .symlink = on_symlink,
+    .link = on_link,
+    .mknod = on_mknod,
+    .open = on_open,
+    .create = on_create,
+    .read = on_read,
+    .write = on_write,
+    .flush = on_flush,
+    .fsync = on_fsync,
+    .release = on_release,
+    .copy_file_range = on_copy_file_range,
+    .opendir = on_opendir,
+    .readdir = on_readdir,
+    .fsyncdir = on_fsync,
+    .releasedir = on_release,
+    .getlk = on_getlk,
+    .setlk = on_setlk,
+    .flock = on_flock,
+};

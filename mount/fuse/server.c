@@ -1,0 +1,184 @@
+/* Mounting, and the server's life. */
+#include <stdio.h>
+#include <sys/eventfd.h>
+
+#include "engine/base/report.h"
+#include "mount/fuse/session.h"
+
+static void helper_init(struct helper *helper)
+{
+    pthread_mutex_init(&helper->lock, NULL);
+    pthread_cond_init(&helper->roused, NULL);
+}
+
+static int helper_start(struct helper *helper, const char *name, void *(*run)(void *), void *arg)
+{
+    int rc = thread_start(&helper->thread, name, run, arg);
+
+    helper->is_started = rc == 0;
+    return rc;
+}
+
+void helper_rouse(struct helper *helper)
+{
+    pthread_mutex_lock(&helper->lock);
+    helper->has_work = true;
+    pthread_cond_signal(&helper->roused);
+    pthread_mutex_unlock(&helper->lock);
+}
+
+bool helper_wait(struct helper *helper, int64_t ms)
+{
+    pthread_mutex_lock(&helper->lock);
+    if (!helper->has_work && !helper->must_stop)
+        cond_wait_ms(&helper->roused, &helper->lock, ms);
+    helper->has_work = false;
+
+    bool goes_on = !helper->must_stop;
+    pthread_mutex_unlock(&helper->lock);
+    return goes_on;
+}
+
+void helper_stop(struct helper *helper)
+{
+    pthread_mutex_lock(&helper->lock);
+    helper->must_stop = true;
+    pthread_cond_signal(&helper->roused);
+    pthread_mutex_unlock(&helper->lock);
+    if (helper->is_started)
+        pthread_join(helper->thread, NULL);
+    helper->is_started = false;
+}
+
+static void helper_release(struct helper *helper)
+{
+    pthread_cond_destroy(&helper->roused);
+    pthread_mutex_destroy(&helper->lock);
+}
+
+/* While this thread is mounting, libfuse's words are the reason for a failure. */
+static _Thread_local bool is_mounting;
+
+__attribute__((format(printf, 2, 0))) static void hear_libfuse(enum fuse_log_level level,
+                                                               const char *format, va_list args)
+{
+    char text[ERROR_MESSAGE_MAX];
+
+    vsnprintf(text, sizeof(text), format, args);
+    text[strcspn(text, "\n")] = '\0';
+    if (is_mounting)
+        error_set("%s", text);
+    else if (level <= FUSE_LOG_WARNING)
+        report(LOG_WARNING, "%s", text);
+}
+
+static void add_options(struct buf *out, const char *location, const struct server_options *options)
+{
+    buf_add_str(out, "-osubtype=rowfs,fsname=");
+    for (const char *c = location; *c; c++) {
+        if (*c == ',' || *c == '\\')
+            buf_add_byte(out, '\\');
+        buf_add_byte(out, *c);
+    }
+
+    /* We check each open and change, but only the kernel sees a walk through names it cached. */
+    if (options->allow_other)
+        buf_add_str(out, ",allow_other,default_permissions");
+    if (options->kernel_options && *options->kernel_options)
+        buf_printf(out, ",%s", options->kernel_options);
+}
+
+static int attach(struct server *server, const struct server_options *options)
+{
+    char program[] = "rowfs";
+    struct buf words = {0};
+
+    add_options(&words, fs_store(server->fs)->traits.location, options);
+    if (!buf_cstr(&words))
+        return buf_status(&words);
+
+    struct fuse_args args = FUSE_ARGS_INIT(2, ((char *[]){program, words.data, NULL}));
+    fuse_set_log_func(hear_libfuse);
+    error_set("fusermount3 refused");
+    is_mounting = true;
+    server->session = fuse_session_new(&args, &request_ops, sizeof(request_ops), server);
+    server->is_mounted =
+        server->session && fuse_session_mount(server->session, options->mountpoint) == 0;
+    is_mounting = false;
+    fuse_opt_free_args(&args);
+    buf_release(&words);
+    if (!server->is_mounted)
+        return fail_within(server->session ? -EPERM : -EINVAL, "cannot mount on %s",
+                           options->mountpoint);
+
+    server->device = fuse_session_fd(server->session);
+    if (fcntl(server->device, F_SETFL, O_NONBLOCK) < 0)
+        return fail_errno("cannot set up /dev/fuse");
+    return 0;
+}
+
+int server_mount(struct store *store, const struct server_options *options, struct server **made)
+{
+    struct fs_options tree = {options->read_only, options->versions, options->node_max};
+    struct server *server = mem_zalloc(sizeof(*server));
+
+    if (!server)
+        return -ENOMEM;
+    server->kernel = (struct fs_kernel){notify_invalidate, parking_wake, notify_crowded};
+    helper_init(&server->retrier);
+    helper_init(&server->pruner);
+    list_init(&server->parked);
+    server->stop_event = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+
+    int rc = loop_init(&server->loop);
+    if (rc == 0 && server->stop_event < 0)
+        rc = fail_errno("cannot make an event descriptor");
+    if (rc == 0)
+        rc = fs_new(store, &tree, &server->fs);
+    if (rc == 0)
+        rc = attach(server, options);
+    if (rc < 0) {
+        server_close(server);
+        return rc;
+    }
+    fs_attach(server->fs, &server->kernel);
+    *made = server;
+    return 0;
+}
+
+int server_run(struct server *server)
+{
+    int rc = helper_start(&server->retrier, "retrier", parking_serve, server);
+
+    if (rc == 0)
+        rc = helper_start(&server->pruner, "pruner", notify_serve, server);
+    if (rc == 0)
+        rc = loop_run(server);
+    helper_stop(&server->pruner);
+    helper_stop(&server->retrier);
+    return rc;
+}
+
+void server_stop(struct server *server)
+{
+    int saved = errno;
+
+    eventfd_write(server->stop_event, 1);
+    errno = saved;
+}
+
+void server_close(struct server *server)
+{
+    if (server->fs)
+        fs_free(server->fs);
+    if (server->is_mounted)
+        fuse_session_unmount(server->session);
+    if (server->session)
+        fuse_session_destroy(server->session);
+    if (server->stop_event >= 0)
+        close(server->stop_event);
+    helper_release(&server->retrier);
+    helper_release(&server->pruner);
+    loop_release(&server->loop);
+    free(server);
+}

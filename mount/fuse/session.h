@@ -1,0 +1,109 @@
+/*
+ * What the parts of the server share.
+ *
+ *   loop.c      receives requests, and runs each on the thread that received it
+ *   requests.c  turns each into a call on the tree
+ *   parking.c   keeps reads and locks that must wait, without a thread each
+ *   notify.c    tells the kernel what to drop from its caches
+ */
+#pragma once
+
+#define FUSE_USE_VERSION 35
+#include <fuse_lowlevel.h>
+#include <sys/file.h>
+
+#include "engine/base/list.h"
+#include "engine/base/task.h"
+#include "fs/ops.h"
+#include "mount/fuse/server.h"
+
+/* A thread that sleeps until it has something to do. */
+struct helper {
+    pthread_t thread;
+    bool is_started;
+    pthread_mutex_t lock;
+    pthread_cond_t roused;
+    bool has_work;
+    atomic_bool must_stop;
+};
+
+struct server {
+    struct fs *fs;
+    struct fs_kernel kernel;
+    struct fuse_session *session;
+    int device;
+    int stop_event; /* readable once the server should stop */
+    bool is_mounted;
+
+    struct loop {
+        pthread_mutex_t lock;
+        pthread_cond_t vacant; /* nobody is receiving */
+        bool has_receiver;
+        atomic_bool is_stopping;
+        int end_event; /* readable once `is_stopping` */
+        bool polls;
+        unsigned idle;
+        unsigned count;
+        struct list workers;
+        struct error failure;
+    } loop;
+
+    struct helper retrier; /* its lock guards `parked` */
+    struct list parked;
+    _Atomic uint64_t wakes;
+
+    struct helper pruner;
+};
+
+static inline fuse_ino_t node_id(struct server *server, const struct node *node)
+{
+    return node == fs_root(server->fs) ? FUSE_ROOT_ID : (uintptr_t)node;
+}
+
+extern const struct fuse_lowlevel_ops request_ops;
+
+/* loop.c */
+
+int loop_init(struct loop *loop);
+void loop_release(struct loop *loop);
+int loop_run(struct server *server);
+
+/* Each request starts with the first, and calls the second just before it replies or parks. */
+struct server *request_begin(fuse_req_t request);
+void request_end(void);
+
+/* An empty buffer of this thread's own, for the reply. */
+struct buf *request_buffer(void);
+
+/* parking.c */
+
+/* A read or a lock, with all that is needed to try it again. */
+struct attempt {
+    fuse_req_t request;
+    struct node *node;
+    struct handle *handle;
+    bool is_lock;
+    bool may_wait;
+    struct fs_read read;
+    struct fs_lock lock;
+};
+
+/* Replies now, or once the wait is over. */
+void attempt_run(struct server *server, const struct attempt *attempt);
+
+void parking_wake(struct fs_kernel *kernel);
+void *parking_serve(void *server);
+
+/* notify.c */
+
+bool notify_invalidate(struct fs_kernel *kernel, struct node *node);
+void notify_crowded(struct fs_kernel *kernel);
+void *notify_serve(void *server);
+
+/* server.c */
+
+void helper_rouse(struct helper *helper);
+void helper_stop(struct helper *helper);
+
+/* Waits for work, but no longer than `ms`. False once it must stop. */
+bool helper_wait(struct helper *helper, int64_t ms);
