@@ -51,6 +51,7 @@ struct command {
 
 /* In the order that `rowfs --help` lists them. X(name) is `const struct command name_command`. */
 #define COMMANDS(X)                                                                                \
+    X(mount)                                                                                       \
     X(umount)                                                                                      \
     X(create)                                                                                      \
     X(drop)                                                                                        \
