@@ -19,6 +19,17 @@ static void wake(void *fs)
     fs_wake(fs);
 }
 
+/* The feed lies below the observers, so one that guards reads is asked as for a scan. */
+static int ask_observers(const struct place *place)
+{
+    struct scan scan = {.table = place->table};
+    struct cursor *cursor = NULL;
+    int rc = store_scan(place->store, &scan, &cursor);
+
+    cursor_close(cursor);
+    return rc;
+}
+
 static int changes_open(const struct place *place, int flags, void **state)
 {
     struct feed_request request = {
@@ -32,8 +43,12 @@ static int changes_open(const struct place *place, int flags, void **state)
         return fail(EACCES, "%s can only be read; to apply changes, write them to .batch",
                     place->special->name);
 
+    int rc = ask_observers(place);
+    if (rc < 0)
+        return rc;
+
     struct follower *follower = mem_zalloc(sizeof(*follower));
-    int rc = follower ? feed_open(place->store, &request, &follower->reader) : -ENOMEM;
+    rc = follower ? feed_open(place->store, &request, &follower->reader) : -ENOMEM;
     if (rc < 0) {
         free(follower);
         return rc;

@@ -100,6 +100,67 @@ static void appends_cost_in_proportion_to_what_they_add(void **state)
     assert_rows(SEARCH(table, "nee"), "");
 }
 
+static void an_append_does_not_build_on_a_value_that_expired(void **state)
+{
+    uint64_t table = make_table("t", "f:ttl=1s\nindex=f:q");
+    struct mutation mutations[] = {put_of(table, "a", "old"), put_of(table, "a", "new")};
+    struct batch batch = batch_of(mutations, 2);
+
+    (void)state;
+    mutations[0].version = 5;
+    mutations[0].skip_if_invisible = true;
+    mutations[1].kind = MUTATION_APPEND;
+    assert_ok(store_write(store, &batch));
+    assert_rows(WHERE(table, COMPARE_EQUAL, "new"), "a ");
+}
+
+static _Thread_local int allocations_left = -1;
+
+static bool is_out_of_memory(void)
+{
+    return allocations_left >= 0 && allocations_left-- == 0;
+}
+
+static int count_rows(const struct query *query)
+{
+    struct cursor *cursor;
+    struct cell cell;
+    int count = 0;
+    int rc = query_open(store, query, &cursor);
+
+    while (rc >= 0 && (rc = cursor_next(cursor, &cell)) > 0)
+        count++;
+    cursor_close(cursor);
+    return rc < 0 ? rc : count;
+}
+
+static void running_out_of_memory_anywhere_leaves_indexes_true(void **state)
+{
+    uint64_t table = make_table("t", "");
+    int failing = 0;
+
+    (void)state;
+    mem_set_fault_hook(is_out_of_memory);
+    for (bool was_reached = true; was_reached; failing++) {
+        assert_ok(alter(table, "index=none\nsearch=none"));
+        assert_ok(write_one(put_of(table, "a", "one two")));
+
+        allocations_left = failing;
+        int rc = alter(table, "index=f:q\nsearch=f:q");
+        if (rc == 0)
+            rc = write_one(put_of(table, "a", "two three"));
+        if (rc == 0)
+            rc = count_rows(SEARCH(table, "thr* two"));
+        was_reached = allocations_left < 0;
+        allocations_left = -1;
+
+        assert_true(rc == 1 || (rc == -ENOMEM && was_reached));
+        verified(table);
+    }
+    mem_set_fault_hook(NULL);
+    assert_true(failing > 20);
+}
+
 static void the_longest_keys_and_values_are_found(void **state)
 {
     uint64_t table = make_table("t", "search=f:q");
@@ -130,17 +191,23 @@ static void the_longest_keys_and_values_are_found(void **state)
     buf_release(&text);
 }
 
+static void alter_interrupted(uint64_t table, const char *settings)
+{
+    struct task task = {.interrupted = true};
+
+    task_enter(&task);
+    int rc = alter(table, settings);
+    task_enter(NULL);
+    assert_ok(rc);
+}
+
 static void an_interrupted_build_goes_on_by_itself(void **state)
 {
     uint64_t table = make_table("t", "");
-    struct task task = {.interrupted = true};
 
     (void)state;
     fill(table, 5000);
-    task_enter(&task);
-    int rc = alter(table, "search=f:q");
-    task_enter(NULL);
-    assert_ok(rc);
+    alter_interrupted(table, "search=f:q");
     assert_rows(SEARCH(table, "w4999"), "r4999 ");
 
     reopen();
@@ -149,6 +216,29 @@ static void an_interrupted_build_goes_on_by_itself(void **state)
         usleep(1000);
     }
     assert_int_equal(verified(table).entries, 2 * 5000);
+}
+
+static void the_background_settles_and_sweeps(void **state)
+{
+    uint64_t table = make_table("t", "f:ttl=1m\nsearch=f:q");
+    struct mutation put = put_of(table, "a", "older");
+
+    (void)state;
+    fill(table, 100);
+    clock_ms += 200000;
+    assert_ok(write_one(put));
+    put.version = clock_ms + 1;
+    assert_ok(write_one(put));
+    put.kind = MUTATION_DELETE_VERSION;
+    assert_ok(write_one(put));
+
+    /* A build that is left to the thread starts a round at once. */
+    alter_interrupted(make_table("other", ""), "index=f:q");
+    for (int patience = 60000; verified(table).entries > 1 || verified(table).pending_rows;) {
+        assert_true(patience-- > 0);
+        usleep(1000);
+    }
+    assert_rows(SEARCH(table, "older"), "a ");
 }
 
 static void an_older_moment_is_served_as_it_was(void **state)
@@ -242,8 +332,11 @@ int main(void)
         store_test(a_common_term_is_left_to_a_scan_or_a_rarer_one),
         store_test(stale_entries_do_not_pile_up),
         store_test(appends_cost_in_proportion_to_what_they_add),
+        store_test(an_append_does_not_build_on_a_value_that_expired),
+        store_test(running_out_of_memory_anywhere_leaves_indexes_true),
         store_test(the_longest_keys_and_values_are_found),
         store_test(an_interrupted_build_goes_on_by_itself),
+        store_test(the_background_settles_and_sweeps),
         store_test(an_older_moment_is_served_as_it_was),
         store_test(verify_finds_each_kind_of_damage),
         store_test(a_bulk_load_cannot_bypass_an_index),
