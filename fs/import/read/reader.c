@@ -84,31 +84,47 @@ static int check_text(const struct reader *reader, struct slice text)
                 reader->transcoder.encoding);
 }
 
-/* Checks all that a write would, and only then lets the table gain families. */
-static int admit(struct reader *reader, const struct record *record)
+/* The table gains the record's families only if it admits them all. */
+static int add_families(struct reader *reader, const struct record *record)
 {
-    struct mutation put = {.row = record->row, .version = record->version};
-    bool has_new_family = false;
     int rc = 0;
 
     for (size_t i = 0; i < record->count && rc == 0; i++) {
         const struct field *field = &record->fields[i];
 
-        put.qualifier = field->qualifier;
-        put.value = field->value;
-        rc = mutation_check(&put, reader->max_value_size);
-        if (rc < 0 || field->is_absent || schema_family_index(reader->table, field->family) >= 0)
-            continue;
-        has_new_family = true;
-        rc = schema_admits_family(reader->table, field->family);
+        rc = field->is_absent ? 0 : schema_admits_family(reader->table, field->family);
         if (rc < 0 && slice_is(field->family, reader->default_family))
             error_prefix("columns without a family go to d, unless you give --family");
     }
-    for (size_t i = 0; i < record->count && rc >= 0 && has_new_family; i++) {
+    for (size_t i = 0; i < record->count && rc >= 0; i++) {
         if (!record->fields[i].is_absent)
             rc = schema_add_family(reader->table, record->fields[i].family);
     }
     return MIN(rc, 0);
+}
+
+/* Checks all that a write would, by way of a put of the longest qualifier and value. */
+static int admit(struct reader *reader, const struct record *record)
+{
+    struct mutation put = {.row = record->row, .version = record->version};
+    const char *checked_family = NULL;
+    bool has_new_family = false;
+
+    for (size_t i = 0; i < record->count; i++) {
+        const struct field *field = &record->fields[i];
+
+        if (field->qualifier.len > put.qualifier.len)
+            put.qualifier = field->qualifier;
+        if (field->value.len > put.value.len)
+            put.value = field->value;
+        if (field->is_absent || (checked_family && field->family.data == checked_family))
+            continue;
+        has_new_family |= schema_family_index(reader->table, field->family) < 0;
+        checked_family = field->family.data;
+    }
+
+    int rc = mutation_check(&put, reader->max_value_size);
+    return rc == 0 && has_new_family ? add_families(reader, record) : rc;
 }
 
 static int read_record(struct reader *reader, struct record *record)
