@@ -1,4 +1,4 @@
 test_support = declare_dependency(
-  link_with: static_library('support', files('check.c'), dependencies: [engine, cmocka]),
+  link_with: static_library('support', files('check.c', 'model.c', 'rig.c'), dependencies: [engine, cmocka]),
   dependencies: [engine, cmocka],
 )

@@ -1,0 +1,359 @@
+#include "tests/support/check.h"
+
+#include "tests/support/model.h"
+
+#include <inttypes.h>
+
+static void *resized(void *items, size_t count, size_t size)
+{
+    items = realloc(items, (count ? count : 1) * size);
+    assert_non_null(items);
+    return items;
+}
+
+static struct slice kept(struct model *model, struct slice s)
+{
+    assert_ok(arena_keep(&model->arena, &s));
+    return s;
+}
+
+struct model *model_new(const struct schema *schema)
+{
+    struct model *model = resized(NULL, 1, sizeof(*model));
+
+    *model = (struct model){schema_ref(schema)};
+    return model;
+}
+
+static struct model_generation *add_generation(struct model_column *column)
+{
+    column->generations =
+        resized(column->generations, column->count + 1, sizeof(*column->generations));
+    column->generations[column->count] = (struct model_generation){.deleted_ms = FOREVER};
+    return &column->generations[column->count++];
+}
+
+static void insert_version(struct model_generation *generation, size_t at, struct cell cell)
+{
+    generation->versions = resized(generation->versions, generation->count + 1, sizeof(cell));
+    memmove(generation->versions + at + 1, generation->versions + at,
+            (generation->count++ - at) * sizeof(cell));
+    generation->versions[at] = cell;
+}
+
+static void remove_version(struct model_generation *generation, int64_t version)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < generation->count; i++) {
+        if (generation->versions[i].version != version)
+            generation->versions[count++] = generation->versions[i];
+    }
+    generation->count = count;
+}
+
+static int compare_column(const struct model_column *column, struct slice row, struct slice family,
+                          struct slice qualifier)
+{
+    int order = slice_compare(column->row, row);
+
+    order = order ? order : slice_compare(column->family, family);
+    return order ? order : slice_compare(column->qualifier, qualifier);
+}
+
+/* A new one has no generations yet. */
+static struct model_column *column_for(struct model *model, struct slice row, struct slice family,
+                                       struct slice qualifier)
+{
+    size_t at = model->count;
+
+    while (at > 0 && compare_column(&model->columns[at - 1], row, family, qualifier) >= 0)
+        at--;
+    if (at == model->count || compare_column(&model->columns[at], row, family, qualifier) != 0) {
+        model->columns = resized(model->columns, model->count + 1, sizeof(*model->columns));
+        memmove(model->columns + at + 1, model->columns + at,
+                (model->count++ - at) * sizeof(*model->columns));
+        model->columns[at] =
+            (struct model_column){kept(model, row), kept(model, family), kept(model, qualifier)};
+    }
+    return &model->columns[at];
+}
+
+struct model *model_copy(const struct model *model)
+{
+    struct model *copy = model_new(model->schema);
+
+    for (size_t i = 0; i < model->count; i++) {
+        const struct model_column *from = &model->columns[i];
+        struct model_column *to = column_for(copy, from->row, from->family, from->qualifier);
+
+        for (size_t j = 0; j < from->count; j++) {
+            struct model_generation *generation = add_generation(to);
+
+            generation->deleted_ms = from->generations[j].deleted_ms;
+            for (size_t k = 0; k < from->generations[j].count; k++) {
+                struct cell cell = from->generations[j].versions[k];
+
+                cell.value = kept(copy, cell.value);
+                insert_version(generation, k, cell);
+            }
+        }
+    }
+    return copy;
+}
+
+static void free_column(struct model_column *column)
+{
+    for (size_t i = 0; i < column->count; i++)
+        free(column->generations[i].versions);
+    free(column->generations);
+}
+
+void model_free(struct model *model)
+{
+    if (!model)
+        return;
+    for (size_t i = 0; i < model->count; i++)
+        free_column(&model->columns[i]);
+    free(model->columns);
+    arena_release(&model->arena);
+    schema_unref(model->schema);
+    free(model);
+}
+
+static const struct retention *retention_of(const struct model *model, struct slice family)
+{
+    int index = schema_family_index(model->schema, family);
+
+    assert_true(index >= 0);
+    return &model->schema->families[index].retention;
+}
+
+static size_t visible_count(const struct model_generation *generation,
+                            const struct retention *retention, int64_t now_ms)
+{
+    int64_t count = 0;
+
+    if (generation->deleted_ms <= now_ms - retention->keep_deleted_ms)
+        return 0;
+    while (count < (int64_t)generation->count && count < retention->versions &&
+           (count < retention->min_versions ||
+            generation->versions[count].version >= now_ms - retention->ttl_ms))
+        count++;
+    return (size_t)count;
+}
+
+/* What cannot be seen now is gone for good. */
+static void forget_hidden(struct model *model, struct model_column *column, int64_t now_ms)
+{
+    for (size_t i = 0; i < column->count; i++)
+        column->generations[i].count =
+            visible_count(&column->generations[i], retention_of(model, column->family), now_ms);
+}
+
+void model_set_schema(struct model *model, const struct schema *schema, int64_t now_ms)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < model->count; i++) {
+        forget_hidden(model, &model->columns[i], now_ms);
+        if (schema_family_index(schema, model->columns[i].family) < 0)
+            free_column(&model->columns[i]);
+        else
+            model->columns[count++] = model->columns[i];
+    }
+    model->count = count;
+    schema_ref(schema);
+    schema_unref(model->schema);
+    model->schema = schema;
+}
+
+static struct slice joined(struct model *model, struct slice front, struct slice back)
+{
+    char *bytes = arena_alloc(&model->arena, front.len + back.len);
+
+    assert_non_null(bytes);
+    slice_copy(slice_copy(bytes, front), back);
+    return slice_of(bytes, front.len + back.len);
+}
+
+static int put(struct model *model, struct model_generation *live, struct mutation *mutation,
+               int64_t now_ms)
+{
+    const struct retention *retention = retention_of(model, mutation->family);
+    struct cell newest = live->count ? live->versions[0] : (struct cell){.version = -1};
+    bool appends = mutation->kind == MUTATION_APPEND;
+    struct cell cell = {
+        .value = joined(model, appends ? newest.value : SLICE(""), mutation->value),
+        .version = mutation->version,
+        .has_mtime = mutation->has_mtime,
+        .mtime_ns = mutation->mtime_ns,
+    };
+    int64_t above = 0;
+
+    if (cell.version == VERSION_NEWEST && live->count)
+        cell.version = newest.version;
+    else if (cell.version < 0)
+        cell.version = MAX(now_ms, newest.version + 1);
+    while (above < (int64_t)live->count && live->versions[above].version > cell.version)
+        above++;
+
+    mutation->stored_version = -1;
+    if (appends && above > 0)
+        return -ERANGE;
+    if (above >=
+        (cell.version < now_ms - retention->ttl_ms ? retention->min_versions : retention->versions))
+        return mutation->skip_if_invisible ? 0 : -ERANGE;
+
+    remove_version(live, cell.version);
+    insert_version(live, (size_t)above, cell);
+    mutation->stored_version = cell.version;
+    mutation->stored_size = cell.value.len;
+    return 0;
+}
+
+static void delete_columns(struct model *model, const struct mutation *mutation, int64_t now_ms)
+{
+    for (size_t i = 0; i < model->count; i++) {
+        struct model_column *column = &model->columns[i];
+
+        if (slice_equal(column->row, mutation->row) &&
+            (mutation->kind == MUTATION_DELETE_ROW ||
+             slice_equal(column->family, mutation->family)) &&
+            (mutation->kind != MUTATION_DELETE_COLUMN ||
+             slice_equal(column->qualifier, mutation->qualifier))) {
+            column->generations[column->count - 1].deleted_ms = now_ms;
+            add_generation(column);
+        }
+    }
+}
+
+int model_apply(struct model *model, struct mutation *mutation, int64_t now_ms)
+{
+    if (mutation->kind > MUTATION_DELETE_VERSION) {
+        delete_columns(model, mutation, now_ms);
+        return 0;
+    }
+
+    struct model_column *column =
+        column_for(model, mutation->row, mutation->family, mutation->qualifier);
+    if (column->count == 0)
+        add_generation(column);
+    forget_hidden(model, column, now_ms);
+
+    struct model_generation *live = &column->generations[column->count - 1];
+    if (mutation->kind != MUTATION_DELETE_VERSION)
+        return put(model, live, mutation, now_ms);
+    remove_version(live, mutation->version);
+    return 0;
+}
+
+static void add_printable(struct buf *out, struct slice bytes, char end)
+{
+    for (size_t i = 0; i < bytes.len; i++) {
+        unsigned char c = (unsigned char)bytes.data[i];
+
+        if (c > ' ' && c < 0x7f && c != '%')
+            buf_add_byte(out, c);
+        else
+            buf_printf(out, "%%%02X", c);
+    }
+    buf_add_byte(out, end);
+}
+
+void cell_to_text(const struct cell *cell, bool size_only, struct buf *out)
+{
+    add_printable(out, cell->row, ' ');
+    add_printable(out, cell->family, ':');
+    add_printable(out, cell->qualifier, ' ');
+    buf_printf(out, "@%" PRId64 " %zu ", cell->version, cell->size);
+    if (cell->has_mtime)
+        buf_printf(out, "mtime=%" PRId64 " ", cell->mtime_ns);
+    add_printable(out, size_only ? SLICE("") : cell->value, '\n');
+}
+
+int scan_to_text(struct store *store, const struct scan *scan, struct buf *out)
+{
+    struct cursor *cursor;
+    struct cell cell;
+    int rc = store_scan(store, scan, &cursor);
+
+    while (rc >= 0 && (rc = cursor_next(cursor, &cell)) > 0)
+        cell_to_text(&cell, scan->sizes_only, out);
+    cursor_close(cursor);
+    return rc < 0 ? rc : buf_status(out);
+}
+
+static bool is_wanted(const struct scan *scan, const struct model_column *column)
+{
+    bool matches = scan->column_count == 0;
+
+    for (size_t i = 0; i < scan->column_count; i++)
+        matches |= column_matches(&scan->columns[i], column->family, column->qualifier);
+    if (!scan->one_row)
+        return matches && key_range_holds(scan->rows, column->row);
+    return matches && slice_equal(column->row, scan->rows.start) &&
+           compare_column(column, column->row, scan->after_family, scan->after_qualifier) > 0;
+}
+
+/* The highest version under `below` that the scan can see; the later generation wins a tie. */
+static const struct cell *highest_under(const struct model *model,
+                                        const struct model_column *column, const struct scan *scan,
+                                        int64_t below, int64_t now_ms)
+{
+    const struct version_range *range = &scan->versions;
+    const struct cell *best = NULL;
+
+    for (size_t i = 0; i < column->count; i++) {
+        const struct model_generation *generation = &column->generations[i];
+        size_t count = visible_count(generation, retention_of(model, column->family), now_ms);
+
+        if (generation->deleted_ms < (range->sees_deleted ? range->before : FOREVER))
+            continue;
+        for (const struct cell *cell = generation->versions; count > 0; cell++, count--) {
+            if (cell->version < below && version_range_holds(range, cell->version) &&
+                (!best || cell->version >= best->version))
+                best = cell;
+        }
+    }
+    return best;
+}
+
+static void scan_row(const struct model *model, size_t from, size_t to, const struct scan *scan,
+                     int64_t now_ms, struct buf *out)
+{
+    for (size_t i = from; i < to; i++) {
+        const struct model_column *column = &model->columns[i];
+        int64_t left =
+            MIN(MAX(scan->max_versions, 1), retention_of(model, column->family)->versions);
+        struct cell cell = {.version = INT64_MAX};
+        const struct cell *found;
+
+        while (left-- > 0 && is_wanted(scan, column) &&
+               (found = highest_under(model, column, scan, cell.version, now_ms))) {
+            cell = *found;
+            cell.row = column->row;
+            cell.family = column->family;
+            cell.qualifier = column->qualifier;
+            cell.size = cell.value.len;
+            cell_to_text(&cell, scan->sizes_only, out);
+            if (scan->first_cell_only)
+                return;
+        }
+    }
+}
+
+void model_scan(const struct model *model, const struct scan *scan, int64_t now_ms, struct buf *out)
+{
+    for (size_t i = 0; i < model->count; i++) {
+        size_t first = scan->reverse ? model->count - 1 - i : i;
+        struct slice row = model->columns[first].row;
+        size_t end = first;
+
+        if (first > 0 && slice_equal(model->columns[first - 1].row, row))
+            continue;
+        while (end < model->count && slice_equal(model->columns[end].row, row))
+            end++;
+        scan_row(model, first, end, scan, now_ms, out);
+    }
+}

@@ -1,0 +1,573 @@
+/*
+ * Random histories on the engine and on the model, which must agree after every step. Run it with
+ * a first seed and a count to try others: test_model 1000 500.
+ */
+#include "tests/support/check.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "engine/base/report.h"
+#include "engine/base/task.h"
+#include "tests/support/model.h"
+#include "tests/support/rig.h"
+
+enum {
+    STEPS = 1200,
+    ROWS = 48,
+    QUALIFIERS = 5,
+    BATCH_MAX = 6,
+    WORKERS = 3,
+};
+
+#define SMALL_STORE "memstore_size=64K\nflush_size=4K\nsplit_size=6K\ncache_size=24K"
+
+static uint64_t first_seed = 1;
+static uint64_t seed_count = 24;
+static const char *const families[] = {"a", "a1", "b"};
+
+/* One table, its model, and what was put by for later. */
+struct subject {
+    struct rig *rig;
+    struct rng rng;
+    uint64_t table;
+    uint64_t rows; /* how many distinct keys it uses */
+    struct model *model;
+    struct model *snapshot;
+    int64_t snapshot_ms;
+    const struct moment *moment;
+    struct model *at_moment;
+    struct arena arena; /* for one step */
+    struct buf actual, expected;
+};
+
+static uint64_t pick(struct subject *s, uint64_t bound)
+{
+    return rng_below(&s->rng, bound);
+}
+
+static int64_t now(const struct subject *s)
+{
+    return s->rig->now_ms;
+}
+
+/* Keys that are prefixes of each other, and made of the bytes that key.h gives a meaning. */
+static struct slice nth_key(struct subject *s, uint64_t n)
+{
+    static const char alphabet[] = {0, 1, 2, 'k', (char)0xff};
+    char *key = arena_alloc(&s->arena, 300);
+    size_t len = 0;
+
+    assert_non_null(key);
+    if (n % 11 == 10)
+        memset(key, 'L', len = 280);
+    for (; n > 0; n = (n - 1) / sizeof(alphabet))
+        key[len++] = alphabet[(n - 1) % sizeof(alphabet)];
+    return slice_of(key, len);
+}
+
+static struct slice random_row(struct subject *s)
+{
+    return nth_key(s, 1 + pick(s, s->rows));
+}
+
+static struct slice random_qualifier(struct subject *s)
+{
+    return nth_key(s, pick(s, QUALIFIERS) * 5 / 2);
+}
+
+static struct slice random_family(struct subject *s)
+{
+    return slice_str(s->model->schema->families[pick(s, s->model->schema->family_count)].name);
+}
+
+static int64_t random_version(struct subject *s)
+{
+    return now(s) + 10 - (int64_t)pick(s, pick(s, 2) ? 40 : 400);
+}
+
+static struct slice random_value(struct subject *s)
+{
+    size_t len = pick(s, pick(s, 30) ? 24 : 900);
+    char *value = arena_alloc(&s->arena, len);
+
+    assert_non_null(value);
+    for (size_t i = 0; i < len; i++)
+        value[i] = (char)('a' + pick(s, 1 + len % 7));
+    return slice_of(value, len);
+}
+
+/* Aims the mutation at a version that exists, if the column that it picks has one. */
+static void aim_at_version(struct subject *s, struct mutation *mutation)
+{
+    if (s->model->count == 0)
+        return;
+
+    const struct model_column *column = &s->model->columns[pick(s, s->model->count)];
+    const struct model_generation *live = &column->generations[column->count - 1];
+    mutation->row = column->row;
+    mutation->family = column->family;
+    mutation->qualifier = column->qualifier;
+    if (live->count)
+        mutation->version = live->versions[pick(s, live->count)].version;
+}
+
+static struct mutation random_mutation(struct subject *s)
+{
+    static const enum mutation_kind kinds[] = {
+        MUTATION_PUT,
+        MUTATION_PUT,
+        MUTATION_PUT,
+        MUTATION_PUT,
+        MUTATION_PUT,
+        MUTATION_PUT,
+        MUTATION_PUT,
+        MUTATION_PUT,
+        MUTATION_PUT,
+        MUTATION_PUT,
+        MUTATION_APPEND,
+        MUTATION_APPEND,
+        MUTATION_APPEND,
+        MUTATION_DELETE_VERSION,
+        MUTATION_DELETE_VERSION,
+        MUTATION_DELETE_COLUMN,
+    };
+    struct mutation mutation = {kinds[pick(s, ARRAY_SIZE(kinds))], s->table};
+
+    if (pick(s, 30) == 0)
+        mutation.kind = pick(s, 2) ? MUTATION_DELETE_FAMILY : MUTATION_DELETE_ROW;
+    mutation.row = random_row(s);
+    mutation.family = random_family(s);
+    mutation.qualifier = random_qualifier(s);
+    mutation.version = random_version(s);
+    if (mutation.kind == MUTATION_DELETE_VERSION || pick(s, 10) == 0)
+        aim_at_version(s, &mutation);
+    if (mutation_is_delete(&mutation))
+        return mutation;
+
+    mutation.value = random_value(s);
+    if (pick(s, 4))
+        mutation.version = pick(s, 5) ? VERSION_NEXT : VERSION_NEWEST;
+    mutation.has_mtime = pick(s, 8) == 0;
+    mutation.mtime_ns = (int64_t)rng_next(&s->rng);
+    mutation.skip_if_invisible = pick(s, 3);
+    return mutation;
+}
+
+static void write_batch(struct subject *s)
+{
+    struct mutation mutations[BATCH_MAX];
+    struct mutation expected[BATCH_MAX];
+    size_t count = 1 + pick(s, BATCH_MAX);
+    struct batch batch = batch_of(mutations, count);
+    int expected_rc = 0;
+
+    for (size_t i = 0; i < count; i++)
+        expected[i] = mutations[i] = random_mutation(s);
+
+    int rc = store_write(s->rig->store, &batch);
+    struct model *model = rc < 0 ? model_copy(s->model) : s->model;
+    for (size_t i = 0; i < count && expected_rc == 0; i++)
+        expected_rc = model_apply(model, &expected[i], now(s));
+    assert_int_equal(rc, expected_rc);
+    for (size_t i = 0; i < count && rc == 0; i++) {
+        if (!mutation_is_delete(&expected[i]))
+            assert_int_equal(mutations[i].stored_version, expected[i].stored_version);
+    }
+    if (rc < 0)
+        model_free(model);
+    batch_release(&batch);
+}
+
+static struct version_range random_versions(struct subject *s)
+{
+    struct version_range range = {0};
+
+    if (pick(s, 4) == 0)
+        range.since = random_version(s);
+    if (pick(s, 3) == 0)
+        range.before = random_version(s);
+    range.sees_deleted = pick(s, 2) && range.before;
+    return range;
+}
+
+static struct scan random_scan(struct subject *s)
+{
+    struct column *columns = arena_alloc(&s->arena, 3 * sizeof(*columns));
+    struct scan scan = {.columns = columns, .versions = random_versions(s)};
+
+    assert_non_null(columns);
+    scan.one_row = pick(s, 3) == 0;
+    if (scan.one_row || pick(s, 2))
+        scan.rows.start = random_row(s);
+    if (!scan.one_row && pick(s, 2))
+        scan.rows.stop = random_row(s);
+    if (scan.one_row && pick(s, 3) == 0) {
+        scan.after_family = random_family(s);
+        scan.after_qualifier = random_qualifier(s);
+    }
+    for (size_t count = pick(s, 3) ? 0 : 1 + pick(s, 3); scan.column_count < count;) {
+        struct column *column = &columns[scan.column_count++];
+
+        column->family = slice_str(families[pick(s, ARRAY_SIZE(families))]);
+        column->qualifier = random_qualifier(s);
+        column->match = pick(s, 2) ? COLUMN_EXACT : COLUMN_PREFIX;
+    }
+    scan.reverse = pick(s, 3) == 0;
+    scan.max_versions = pick(s, 2) ? ALL_VERSIONS : (uint32_t)pick(s, 3);
+    scan.first_cell_only = pick(s, 6) == 0;
+    scan.sizes_only = pick(s, 6) == 0;
+    return scan;
+}
+
+static void compare_scan(struct subject *s, const struct scan *scan, const struct model *model,
+                         int64_t now_ms)
+{
+    buf_clear(&s->actual);
+    buf_clear(&s->expected);
+    assert_ok(scan_to_text(s->rig->store, scan, &s->actual));
+    model_scan(model, scan, now_ms, &s->expected);
+    assert_slice(buf_slice(&s->actual), buf_slice(&s->expected));
+}
+
+static void compare_all(struct subject *s)
+{
+    compare_scan(s, &(struct scan){.table = s->table, .max_versions = ALL_VERSIONS}, s->model,
+                 now(s));
+}
+
+static void check_scan(struct subject *s)
+{
+    struct scan scan = random_scan(s);
+    const struct schema *snapshot;
+
+    scan.table = s->table;
+    if (s->moment && pick(s, 4) == 0) {
+        scan.moment = s->moment;
+        compare_scan(s, &scan, s->at_moment, s->moment->now_ms);
+    } else if (s->snapshot && pick(s, 4) == 0) {
+        assert_ok(store_find(s->rig->store, s->table, SLICE("kept"), &snapshot));
+        scan.table = snapshot->id;
+        compare_scan(s, &scan, s->snapshot, s->snapshot_ms);
+        schema_unref(snapshot);
+    } else {
+        compare_scan(s, &scan, s->model, now(s));
+    }
+}
+
+static void check_get(struct subject *s)
+{
+    struct get get = {.table = s->table, .row = random_row(s)};
+    struct buf value = {0};
+    struct cell cell;
+
+    get.family = random_family(s);
+    get.qualifier = random_qualifier(s);
+    get.versions = random_versions(s);
+    buf_clear(&s->actual);
+    if (assert_ok(store_get(s->rig->store, &get, &cell, &value)))
+        cell_to_text(&cell, false, &s->actual);
+    buf_release(&value);
+
+    struct scan same = {
+        .rows.start = get.row,
+        .one_row = true,
+        .columns = &(struct column){get.family, get.qualifier},
+        .column_count = 1,
+        .versions = get.versions,
+    };
+    buf_clear(&s->expected);
+    model_scan(s->model, &same, now(s), &s->expected);
+    assert_slice(buf_slice(&s->actual), buf_slice(&s->expected));
+}
+
+static void adopt_schema(struct subject *s)
+{
+    const struct schema *schema;
+
+    assert_ok(store_schema(s->rig->store, s->table, &schema));
+    if (s->model)
+        model_set_schema(s->model, schema, now(s));
+    else
+        s->model = model_new(schema);
+    schema_unref(schema);
+}
+
+static void add_family_settings(struct subject *s, const char *name, struct buf *lines)
+{
+    static const char *const ttls[] = {"forever", "forever", "150ms", "2s"};
+    static const char *const keeps[] = {"0", "0", "100ms", "forever"};
+    static const char *const blooms[] = {"row", "rowcol", "none"};
+    uint64_t versions = 1 + pick(s, 4);
+
+    buf_printf(lines, "%s:versions=%" PRIu64 "\n", name, versions);
+    buf_printf(lines, "%s:min_versions=%" PRIu64 "\n", name, pick(s, 2) * pick(s, versions + 1));
+    buf_printf(lines, "%s:ttl=%s\n", name, ttls[pick(s, 4)]);
+    buf_printf(lines, "%s:keep_deleted=%s\n", name, keeps[pick(s, 4)]);
+    buf_printf(lines, "%s:bloom=%s\n", name, blooms[pick(s, 3)]);
+    buf_printf(lines, "%s:compression=%s\n", name, pick(s, 2) ? "snappy" : "none");
+    buf_printf(lines, "%s:block_size=%s\n", name, pick(s, 3) ? "256" : "4K");
+    buf_printf(lines, "%s:in_memory=%d\n", name, pick(s, 4) == 0);
+}
+
+static int drop_first_family(struct schema *draft, void *arg)
+{
+    (void)arg;
+    return draft->family_count > 1 ? schema_drop_family(draft, slice_str(draft->families[0].name))
+                                   : 0;
+}
+
+static void change_schema(struct subject *s)
+{
+    struct buf lines = {0};
+
+    add_family_settings(s, families[pick(s, ARRAY_SIZE(families))], &lines);
+    if (pick(s, 8))
+        assert_ok(rig_alter(s->rig, s->table, buf_cstr(&lines)));
+    else
+        assert_ok(store_alter(s->rig->store, s->table, drop_first_family, NULL));
+    buf_release(&lines);
+    adopt_schema(s);
+}
+
+static void change_regions(struct subject *s)
+{
+    struct store *store = s->rig->store;
+    struct region_list regions;
+
+    assert_ok(store_regions(store, s->table, &regions));
+    if (regions.count > 1 && pick(s, 3))
+        assert_ok(store_admin(store, s->table, ADMIN_MERGE,
+                              regions.items[1 + pick(s, regions.count - 1)].rows.start));
+    else
+        assert_ok(store_admin(store, s->table, ADMIN_SPLIT,
+                              regions.count > 4 || pick(s, 2) ? random_row(s) : SLICE("")));
+    region_list_release(&regions);
+}
+
+static void end_moment(struct subject *s)
+{
+    store_moment_end(s->rig->store, s->moment);
+    model_free(s->at_moment);
+    s->moment = NULL;
+    s->at_moment = NULL;
+}
+
+static void begin_moment(struct subject *s)
+{
+    end_moment(s);
+    assert_ok(store_moment_begin(s->rig->store, &s->moment));
+    s->at_moment = model_copy(s->model);
+}
+
+static void snapshot_or_restore(struct subject *s)
+{
+    if (s->snapshot && pick(s, 2)) {
+        rig_admin(s->rig, s->table, ADMIN_RESTORE, "kept");
+        model_free(s->model);
+        s->model = model_copy(s->snapshot);
+        return;
+    }
+    if (s->snapshot)
+        rig_admin(s->rig, s->table, ADMIN_DROP_SNAPSHOT, "kept");
+    rig_admin(s->rig, s->table, ADMIN_SNAPSHOT, "kept");
+    model_free(s->snapshot);
+    s->snapshot = model_copy(s->model);
+    s->snapshot_ms = now(s);
+}
+
+static void administer(struct subject *s)
+{
+    static const enum admin_verb verbs[] = {ADMIN_FLUSH,   ADMIN_FLUSH,   ADMIN_FLUSH,
+                                            ADMIN_COMPACT, ADMIN_COMPACT, ADMIN_MAJOR_COMPACT};
+    uint64_t choice = pick(s, 100);
+
+    if (choice < 60) {
+        rig_admin(s->rig, s->table, verbs[choice % ARRAY_SIZE(verbs)], "");
+    } else if (choice < 74) {
+        change_regions(s);
+    } else if (choice < 84) {
+        change_schema(s);
+    } else if (choice < 94) {
+        begin_moment(s);
+    } else if (choice < 99) {
+        snapshot_or_restore(s);
+    } else {
+        rig_admin(s->rig, s->table, ADMIN_TRUNCATE, "");
+        model_free(s->model);
+        s->model = NULL;
+        adopt_schema(s);
+    }
+    compare_all(s);
+}
+
+static void take_step(struct subject *s)
+{
+    uint64_t choice = pick(s, 100);
+
+    if (choice < 55)
+        write_batch(s);
+    else if (choice < 75)
+        check_get(s);
+    else if (choice < 92)
+        check_scan(s);
+    else
+        administer(s);
+    arena_clear(&s->arena);
+}
+
+static void subject_start(struct subject *s, struct rig *rig, uint64_t seed, const char *name)
+{
+    struct buf lines = {0};
+
+    *s = (struct subject){.rig = rig, .rng = {seed}, .rows = seed % 2 ? ROWS : 3};
+    for (size_t i = 0; i <= seed % ARRAY_SIZE(families); i++)
+        add_family_settings(s, families[i], &lines);
+    buf_printf(&lines, "salt=%d\ncompaction_min=%d", pick(s, 4) ? 0 : 3, 2 + (int)(seed % 7));
+    s->table = rig_create(rig, name, buf_cstr(&lines));
+    buf_release(&lines);
+    adopt_schema(s);
+}
+
+static void subject_end(struct subject *s)
+{
+    compare_all(s);
+    end_moment(s);
+    model_free(s->model);
+    model_free(s->snapshot);
+    arena_release(&s->arena);
+    buf_release(&s->actual);
+    buf_release(&s->expected);
+}
+
+static void reopen(struct subject *s)
+{
+    end_moment(s);
+    if (pick(s, 3))
+        rig_kill(s->rig);
+    else
+        rig_close(s->rig);
+    assert_ok(rig_open(s->rig));
+    compare_all(s);
+}
+
+static uint64_t running_seed;
+
+static int name_the_seed(void **state)
+{
+    (void)state;
+    if (running_seed)
+        print_error("the seed was %" PRIu64 "\n", running_seed);
+    return 0;
+}
+
+static void the_engine_matches_the_model(void **state)
+{
+    (void)state;
+    for (running_seed = first_seed; running_seed < first_seed + seed_count; running_seed++) {
+        struct rig *rig = rig_start(SMALL_STORE, true);
+        struct subject s;
+
+        subject_start(&s, rig, running_seed, "t");
+        for (int step = 0; step < STEPS; step++) {
+            take_step(&s);
+            if (pick(&s, 3) == 0)
+                rig->now_ms += (int64_t)pick(&s, pick(&s, 100) ? 8 : 1500);
+            if (pick(&s, 6) == 0)
+                assert_ok(local_step(rig->local));
+            if (pick(&s, 150) == 0)
+                reopen(&s);
+        }
+        subject_end(&s);
+        rig_end(rig);
+    }
+    running_seed = 0;
+}
+
+/* The clock moves only between steps, so that each model knows the time its table saw. */
+static pthread_rwlock_t clock_lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+static atomic_bool workers_are_done;
+
+static void *work_on_own_table(void *arg)
+{
+    struct subject *s = arg;
+
+    for (int step = 0; step < STEPS; step++) {
+        pthread_rwlock_rdlock(&clock_lock);
+        take_step(s);
+        pthread_rwlock_unlock(&clock_lock);
+        if (pick(s, 20) == 0) {
+            pthread_rwlock_wrlock(&clock_lock);
+            s->rig->now_ms += (int64_t)pick(s, 30);
+            pthread_rwlock_unlock(&clock_lock);
+        }
+    }
+    return NULL;
+}
+
+/* Whatever the others are doing, a moment reads the same twice. */
+static void *read_every_table(void *arg)
+{
+    struct subject *subjects = arg;
+    struct store *store = subjects[0].rig->store;
+    struct buf texts[2] = {0};
+
+    for (size_t turn = 0; !workers_are_done; turn++) {
+        struct scan scan = {.table = subjects[turn % WORKERS].table, .max_versions = ALL_VERSIONS};
+
+        assert_ok(store_moment_begin(store, &scan.moment));
+        for (int i = 0; i < 2; i++) {
+            buf_clear(&texts[i]);
+            assert_ok(scan_to_text(store, &scan, &texts[i]));
+        }
+        store_moment_end(store, scan.moment);
+        assert_slice(buf_slice(&texts[0]), buf_slice(&texts[1]));
+    }
+    buf_release(&texts[0]);
+    buf_release(&texts[1]);
+    return NULL;
+}
+
+static void it_still_does_among_other_threads(void **state)
+{
+    struct rig *rig = rig_start(SMALL_STORE, false);
+    struct subject subjects[WORKERS];
+    pthread_t workers[WORKERS];
+    pthread_t reader;
+
+    (void)state;
+    for (int i = 0; i < WORKERS; i++)
+        subject_start(&subjects[i], rig, first_seed + (uint64_t)i, (char[]){(char)('a' + i), 0});
+    for (int i = 0; i < WORKERS; i++)
+        assert_ok(thread_start(&workers[i], "worker", work_on_own_table, &subjects[i]));
+    assert_ok(thread_start(&reader, "reader", read_every_table, subjects));
+
+    for (int i = 0; i < WORKERS; i++)
+        pthread_join(workers[i], NULL);
+    workers_are_done = true;
+    pthread_join(reader, NULL);
+    for (int i = 0; i < WORKERS; i++)
+        subject_end(&subjects[i]);
+    rig_end(rig);
+}
+
+static void ignore_stalls(int priority, const char *line)
+{
+    if (!strstr(line, "are blocked"))
+        fail_msg("unexpected log line of priority %d: %s", priority, line);
+}
+
+int main(int argc, char **argv)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_teardown(the_engine_matches_the_model, name_the_seed),
+        cmocka_unit_test(it_still_does_among_other_threads),
+    };
+
+    if (argc == 3) {
+        first_seed = strtoull(argv[1], NULL, 10);
+        seed_count = strtoull(argv[2], NULL, 10);
+    }
+    report_set_sink(ignore_stalls);
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
