@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "engine/base/report.h"
+#include "engine/local/disk/header.h"
 
 static int list_file(const char *name, void *arg)
 {
@@ -87,6 +88,8 @@ static int start_new_store(struct recovery *recovery)
     recovery->catalog = catalog_new();
     if (!recovery->catalog)
         return -ENOMEM;
+    recovery->catalog->store_id =
+        checksum(slice_str(location), 0, (uint64_t)disk_now_ms(&recovery->local->disk));
     return manifest_encode(recovery->catalog, &recovery->checkpoint, &recovery->content);
 }
 

@@ -18,6 +18,8 @@ struct catalog *catalog_copy(const struct catalog *catalog)
     copy->stored = catalog->stored;
     copy->settings = catalog->settings;
     copy->last_id = catalog->last_id;
+    copy->store_id = catalog->store_id;
+    copy->backup_mark = catalog->backup_mark;
     for (size_t i = 0; i < catalog->table_count; i++) {
         if (catalog_put(copy, table_ref(catalog->tables[i])) < 0) {
             catalog_unref(copy);
@@ -126,6 +128,38 @@ uint64_t catalog_first_unflushed(const struct catalog *catalog)
         }
     }
     return first;
+}
+
+static int compare_files(const void *a, const void *b)
+{
+    uint64_t left = (*(struct store_file *const *)a)->summary.number;
+    uint64_t right = (*(struct store_file *const *)b)->summary.number;
+
+    return (left > right) - (left < right);
+}
+
+struct store_file **catalog_files(const struct catalog *catalog, size_t *count)
+{
+    size_t listed = 0;
+
+    *count = 0;
+    for (struct place at = {0}; catalog_next_shelf(catalog, &at);)
+        listed += shelf_file_count(at.shelf);
+
+    struct store_file **files = mem_array(listed, sizeof(*files));
+    if (!files)
+        return NULL;
+    listed = 0;
+    for (struct place at = {0}; catalog_next_shelf(catalog, &at);) {
+        for (size_t i = at.shelf->memstore_count; i < at.shelf->count; i++)
+            files[listed++] = at.shelf->sources[i].file;
+    }
+    qsort(files, listed, sizeof(*files), compare_files);
+    for (size_t i = 0; i < listed; i++) {
+        if (*count == 0 || files[*count - 1] != files[i])
+            files[(*count)++] = files[i];
+    }
+    return files;
 }
 
 int catalog_put(struct catalog *catalog, struct table *table)

@@ -14,6 +14,8 @@ struct catalog {
     struct settings stored;   /* as in the manifest */
     struct settings settings; /* in force: those, and what was given for this mount */
     uint64_t last_id;         /* tables and families share one series */
+    uint64_t store_id;        /* tells this store, and its backups, from others */
+    uint64_t backup_mark;     /* in a backup, see care/backup.c; else 0 */
     struct table **tables;    /* by id */
     size_t table_count;
     size_t table_capacity;
@@ -55,6 +57,9 @@ bool catalog_next_shelf(const struct catalog *catalog, struct place *place);
 
 /* The lowest sequence that only a memstore holds, or UINT64_MAX. */
 uint64_t catalog_first_unflushed(const struct catalog *catalog);
+
+/* Its store files, each once, by number. Free the array; the files are the catalog's. */
+struct store_file **catalog_files(const struct catalog *catalog, size_t *count);
 
 /* For catalogs that are not published yet. */
 

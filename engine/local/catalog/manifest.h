@@ -4,7 +4,7 @@
  *
  *     header (disk/header.h), body, u64 checksum of the body; and all that again
  *
- *     body:    the five numbers of struct checkpoint, and the last id
+ *     body:    the five numbers of struct checkpoint; last id, store id, backup mark
  *              string        settings that differ from the defaults, as key=value lines
  *              count, summary...       store files by number; see file/format.h
  *              count, table...         by id

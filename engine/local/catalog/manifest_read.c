@@ -162,6 +162,8 @@ static int read_body(struct parser *parser, struct file_pool *pool, struct check
     checkpoint->last_file_number = read_up_to(parser, VERSION_MAX);
     checkpoint->clock_ms = (int64_t)read_up_to(parser, VERSION_MAX);
     catalog->last_id = read_up_to(parser, VERSION_MAX);
+    catalog->store_id = decode_varint(&parser->in);
+    catalog->backup_mark = decode_varint(&parser->in);
     require(parser, checkpoint->replay_from > 0);
     require_ok(parser, settings_apply(&catalog->stored, decode_string(&parser->in)));
     catalog->settings = catalog->stored;

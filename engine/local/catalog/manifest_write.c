@@ -2,38 +2,15 @@
 
 #include "engine/local/disk/header.h"
 
-static int compare_files(const void *a, const void *b)
-{
-    uint64_t left = (*(struct store_file *const *)a)->summary.number;
-    uint64_t right = (*(struct store_file *const *)b)->summary.number;
-
-    return (left > right) - (left < right);
-}
-
 static int add_files(struct buf *out, const struct catalog *catalog)
 {
-    size_t count = 0;
-    size_t distinct = 0;
+    size_t count;
+    struct store_file **files = catalog_files(catalog, &count);
 
-    for (struct place at = {0}; catalog_next_shelf(catalog, &at);)
-        count += shelf_file_count(at.shelf);
-
-    struct store_file **files = mem_array(count, sizeof(*files));
     if (!files)
         return -ENOMEM;
-    count = 0;
-    for (struct place at = {0}; catalog_next_shelf(catalog, &at);) {
-        for (size_t i = at.shelf->memstore_count; i < at.shelf->count; i++)
-            files[count++] = at.shelf->sources[i].file;
-    }
-    qsort(files, count, sizeof(*files), compare_files);
-    for (size_t i = 0; i < count; i++) {
-        if (distinct == 0 || files[distinct - 1] != files[i])
-            files[distinct++] = files[i];
-    }
-
-    buf_add_varint(out, distinct);
-    for (size_t i = 0; i < distinct; i++)
+    buf_add_varint(out, count);
+    for (size_t i = 0; i < count; i++)
         summary_encode(&files[i]->summary, out);
     free(files);
     return 0;
@@ -99,6 +76,8 @@ int manifest_encode(const struct catalog *catalog, const struct checkpoint *chec
     buf_add_varint(content, checkpoint->last_file_number);
     buf_add_varint(content, (uint64_t)checkpoint->clock_ms);
     buf_add_varint(content, catalog->last_id);
+    buf_add_varint(content, catalog->store_id);
+    buf_add_varint(content, catalog->backup_mark);
     settings_format(&catalog->stored, &default_settings, &text);
     move_text(content, &text);
 

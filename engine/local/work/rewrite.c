@@ -156,7 +156,7 @@ static int rewrite_keys(struct local *local, struct rewrite *rewrite, struct rew
             break;
         rc = rewrite_key(self);
         if (rc == 0 && keys % KEYS_PER_CHECK == 0) {
-            rewrite->was_abandoned = is_pointless(local, rewrite);
+            rewrite->was_abandoned = local && is_pointless(local, rewrite);
             if (rewrite->was_abandoned)
                 return 0;
             rc = task_check();
@@ -165,24 +165,23 @@ static int rewrite_keys(struct local *local, struct rewrite *rewrite, struct rew
     return rc < 0 ? rc : file_writer_finish(&self->writer, &rewrite->output);
 }
 
-int rewrite_run(struct local *local, struct rewrite *rewrite)
+static int rewrite_sources(struct local *local, struct file_pool *pool, int64_t clock_ms,
+                           struct rewrite *rewrite)
 {
     const struct place *place = &rewrite->place;
     struct source_options options = {.sequence = UINT64_MAX, .policy = CACHE_BYPASS};
-    int64_t now_ms = table_clock(place->table, local_clock(local));
+    int64_t now_ms = table_clock(place->table, clock_ms);
     struct rewriter self = {
         .rule = read_rule_of(&place->family->retention, now_ms, 0),
         .history = {&self.sources.iterator, &self.rule, &self.row},
         .takes_oldest = rewrite->first + rewrite->count == place->shelf->count,
     };
 
-    file_writer_init(&self.writer, &local->pool, place->family, now_ms);
+    file_writer_init(&self.writer, pool, place->family, now_ms);
     int rc = merge_open(&self.sources, place->shelf->sources + rewrite->first, rewrite->count,
                         &options, place->region->life->keys.start);
     if (rc == 0)
         rc = rewrite_keys(local, rewrite, &self);
-    if (rc == 0 && rewrite->output && place->family->in_memory)
-        rc = store_file_set_resident(rewrite->output, true);
 
     iterator_release(&self.sources.iterator);
     history_end(&self.history);
@@ -191,6 +190,20 @@ int rewrite_run(struct local *local, struct rewrite *rewrite)
     buf_release(&self.stem);
     buf_release(&self.scratch);
     return rc;
+}
+
+int rewrite_run(struct local *local, struct rewrite *rewrite)
+{
+    int rc = rewrite_sources(local, &local->pool, local_clock(local), rewrite);
+
+    if (rc == 0 && rewrite->output && rewrite->place.family->in_memory)
+        rc = store_file_set_resident(rewrite->output, true);
+    return rc;
+}
+
+int rewrite_offline(struct file_pool *pool, int64_t clock_ms, struct rewrite *rewrite)
+{
+    return rewrite_sources(NULL, pool, clock_ms, rewrite);
 }
 
 struct rewrite_list {

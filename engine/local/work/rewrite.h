@@ -18,6 +18,9 @@ struct rewrite {
 
 int rewrite_run(struct local *local, struct rewrite *rewrite);
 
+/* The same for a catalog that no engine is running, whose clock says `clock_ms`. */
+int rewrite_offline(struct file_pool *pool, int64_t clock_ms, struct rewrite *rewrite);
+
 /* Puts each output in the place of its run, in one edit. */
 int rewrite_commit(struct local *local, struct rewrite *rewrites, size_t count);
 
