@@ -11,6 +11,7 @@
 #include "engine/store.h"
 
 struct fs;
+struct history; /* fs/insight/status/history.h */
 
 struct fs_options {
     bool read_only;
@@ -25,6 +26,7 @@ int fs_new(struct store *store, const struct fs_options *options, struct fs **fs
 void fs_free(struct fs *fs);
 
 struct store *fs_store(const struct fs *fs);
+struct history *fs_history(const struct fs *fs);
 
 /*
  * Whether the caller may read (R_OK) or write (W_OK) a table, or with table 0 list or create

@@ -183,7 +183,7 @@ static int serve_store(struct store *store, const struct mount_paths *paths,
 static int serve(const struct mount_paths *paths, const struct mount_options *options, int ready_fd)
 {
     struct error failure;
-    struct store *store;
+    struct store *store = NULL;
     int rc;
 
     /* Both are better met as the errors EPIPE and EFBIG. */

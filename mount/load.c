@@ -89,12 +89,10 @@ static int compare_places(const void *left, const void *right)
 
 int load_read(struct load *load, const struct mount_entry *mount)
 {
-    struct slice inside = slice_str(mount->inside);
-    struct slice table;
+    const char *name = mount->inside + strspn(mount->inside, "/");
+    struct slice table = slice_of(name, strcspn(name, "/"));
     int rc;
 
-    slice_cut(&inside, '/', &table);
-    slice_cut(&inside, '/', &table);
     load->taken_us = steady_now_us();
     rc = table.len ? add_table(load, mount->point, table) : add_every_table(load, mount->point);
     if (load->count)

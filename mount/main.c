@@ -51,6 +51,9 @@ int main(int argc, char **argv)
 {
     fill_standard_descriptors();
 
+    /* mount(8) serves `-t rowfs` by running mount.rowfs, and `-t fuse.rowfs` likewise. */
+    if (slice_starts_with(slice_str(program_invocation_short_name), SLICE("mount.")))
+        return command_run(&mount_helper_command, argc, argv);
     if (argc < 2) {
         print_overview(stderr);
         return EXIT_USAGE;

@@ -12,6 +12,7 @@ fs_sources += files(
   'status/heat_map.c',
   'status/history.c',
   'status/html.c',
+  'status/page.c',
   'status/style.c',
   'status/track.c',
 )

@@ -61,6 +61,7 @@
     X(table_stats) \
     X(store_stats) \
     X(metrics) \
+    X(status) \
     \
     /* Help. */ \
     X(errors) \

@@ -1,5 +1,6 @@
 /* A tree's life, and the bounds on its handlers and nodes. */
 #include "fs/tree/tree.h"
+#include "fs/insight/status/history.h"
 
 #include "engine/base/report.h"
 #include "fs/tree/file.h"
@@ -36,7 +37,7 @@ int fs_new(struct store *store, const struct fs_options *options, struct fs **ma
     list_init(&fs->spare_texts);
 
     fs->refusals = refusals_new();
-    if (nodes_init(fs) < 0 || !fs->refusals) {
+    if (nodes_init(fs) < 0 || !fs->refusals || history_new(store, &fs->history) < 0) {
         fs_free(fs);
         return -ENOMEM;
     }
@@ -79,12 +80,18 @@ void fs_free(struct fs *fs)
     generated_tidy(fs, true);
     long_names_release(fs);
     nodes_release(fs);
+    history_free(fs->history);
     free(fs->refusals);
     for (int i = 0; i < ROW_LOCKS; i++)
         pthread_mutex_destroy(&fs->row_locks[i]);
     pthread_mutex_destroy(&fs->lock);
     pthread_cond_destroy(&fs->handler_freed);
     free(fs);
+}
+
+struct history *fs_history(const struct fs *fs)
+{
+    return fs->history;
 }
 
 struct store *fs_store(const struct fs *fs)

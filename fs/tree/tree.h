@@ -34,6 +34,7 @@ struct node_table {
 
 struct fs {
     struct store *store;
+    struct history *history;
     struct fs_options options;
     _Atomic(struct fs_kernel *) kernel; /* or NULL */
     uid_t uid;

@@ -14,6 +14,7 @@
 #include <sched.h>
 #include <sys/eventfd.h>
 
+#include "fs/insight/status/history.h"
 #include "mount/fuse/session.h"
 
 enum {
@@ -160,6 +161,7 @@ static void *work(void *arg)
             if (loop->is_stopping)
                 worker->task.interrupted = true;
             fuse_session_process_buf(server->session, &worker->message);
+            history_touch(fs_history(server->fs));
         }
         pthread_mutex_lock(&loop->lock);
         loop->idle++;

@@ -1,3 +1,8 @@
-mount_sources += files('loop.c', 'notify.c', 'parking.c', 'requests.c', 'server.c', )
-    mount_libraries += dependency('fuse3', version
-                                  : '>= 3.14')
+mount_sources += files(
+  'loop.c',
+  'notify.c',
+  'parking.c',
+  'requests.c',
+  'server.c',
+)
+mount_libraries += dependency('fuse3', version: '>= 3.14')

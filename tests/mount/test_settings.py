@@ -4,7 +4,7 @@ import errno
 
 import pytest
 
-from harness import wait_until
+from harness import ROWFS, wait_until
 from tables import control, cost_of_getting, fill, fill_files, put, regions, scattered, stat
 
 pytestmark = pytest.mark.embedded
@@ -265,11 +265,20 @@ def test_sync_interval(fs, given):
     assert writer.poll() is None
 
 
-def test_handlers(fs, given):
-    """With one handler, slow requests run in turn, so the daemon needs no thread for each."""
-    fill(fs, "t", 3000)
-    given(".settings", "hbase.regionserver.handler.count=1")
-    assert fs.values(".settings")["handlers"] == 1
+def test_handlers(fs):
+    def scans_overlap():
+        seen = fs.log.count("overlap")
+        fs.sh("cat t/.count & cat t/.count & wait", "0\n0\n")
+        return fs.log.count("overlap") > seen
+
+    watching = f"coprocessor={ROWFS.parent}/tests/support/overlap.so"
+    fs.remount(watching)
+    fs.sh("rowfs create t d observers=overlap")
+    wait_until(scans_overlap, "two scans run at once")
+    fs.sh("echo hbase.regionserver.handler.count=1 > .settings")
+    assert not scans_overlap()
+    fs.remount(watching)
+    assert not scans_overlap()
 
 
 def test_options_last_for_one_mount_and_beat_the_file(fs):
@@ -289,7 +298,7 @@ def test_options_last_for_one_mount_and_beat_the_file(fs):
 def test_other_properties_are_ignored_with_one_log_line(sandbox):
     text = site({f"hbase.other.{n}": "${java.io.tmpdir}" for n in range(20)}).replace(
         "</configuration>",
-        '<!-- a comment --><property name="hbase.hstore.compaction.min" value="7"/></configuration>',
+        '<!-- x --><property name="hbase.hstore.compaction.min" value="7"/></configuration>',
     )
     (sandbox.scratch / "site.xml").write_text(text)
     fs = sandbox.mount(f"conf={sandbox.scratch}/site.xml")
