@@ -15,7 +15,9 @@ pytestmark = pytest.mark.embedded
 
 def changes_during(fs, name, script):
     """Dropping the table is what ends the feed."""
-    return fs.sh(f"exec 3< t/{name}; {script}; rowfs drop t; cat <&3")
+    with open(fs / "t" / name, "rb", buffering=0) as feed:
+        fs.sh(f"{script}; rowfs drop t")
+        return b"".join(iter(lambda: feed.read(50), b"")).decode()
 
 
 def test_changes_are_batch_lines_in_the_order_of_commit(fs):

@@ -29,7 +29,9 @@ def server(sandbox):
     """Its URL. It runs from a copy of its configuration, and ends with the sandbox."""
     home = sandbox.scratch / "opensearch"
     shutil.copytree(Path(PREFIX, "libexec/opensearch/config"), home / "config")
-    (home / "config/jvm.options").write_text("-Xms256m\n-Xmx256m\n-XX:TieredStopAtLevel=1\n")
+    options = home / "config/jvm.options"
+    options.write_text(options.read_text().replace("logs/", f"{home}/"))
+    Path(PREFIX, "libexec/opensearch/plugins").mkdir(exist_ok=True)  # the package lacks it
     port = free_port()
     (home / "config/opensearch.yml").write_text(
         f"discovery.type: single-node\nnetwork.host: 127.0.0.1\nhttp.port: {port}\n"
@@ -46,6 +48,7 @@ def server(sandbox):
         env={
             "PREFIX": PREFIX,
             "OPENSEARCH_JAVA_HOME": f"{PREFIX}/lib/jvm",
+            "OPENSEARCH_JAVA_OPTS": "-Xms256m -Xmx256m -XX:TieredStopAtLevel=1",
             "OPENSEARCH_PATH_CONF": f"{home}/config",
             "OPENSEARCH_TMPDIR": str(home),
         },
