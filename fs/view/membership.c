@@ -6,7 +6,7 @@
  * the identity of the path. They can only ever admit a row, never turn one away, and are trusted:
  *
  *   - for a second, if the store has not been written since; or
- *   - if they were slow to find, for ten times as long as that took.
+ *   - if they were slow to find or the page is long, for ten times as long as finding them took.
  */
 #include "engine/base/task.h"
 #include "engine/query/text.h"
@@ -15,7 +15,8 @@
 enum {
     REMEMBERED_PAGES = 16,
     UNWRITTEN_TRUST_US = 1000000,
-    SLOW_US = 20000,
+    SLOW_US = 50000,
+    LONG_PAGE_ROWS = 100,
     SLOW_TRUST_FACTOR = 10,
 };
 
@@ -82,13 +83,15 @@ static bool page_holds(const struct page *page, struct slice position)
            (page->last.len == 0 || slice_compare(position, buf_slice(&page->last)) <= 0);
 }
 
-static bool is_trusted(const struct page *page, const struct moment *moment)
+static bool is_trusted(const struct page *page, const struct store *store,
+                       const struct query *query)
 {
     int64_t age_us = steady_now_us() - page->found_at_us;
+    bool is_unwritten = !store->traits.remote && page->sequence == query->moment->sequence;
+    bool is_long = !query->has_limit || query->limit > LONG_PAGE_ROWS;
 
-    return (page->sequence == moment->sequence && moment->sequence &&
-            age_us < UNWRITTEN_TRUST_US) ||
-           (page->cost_us >= SLOW_US && age_us < page->cost_us * SLOW_TRUST_FACTOR);
+    return (is_unwritten && age_us < UNWRITTEN_TRUST_US) ||
+           ((is_long || page->cost_us >= SLOW_US) && age_us < page->cost_us * SLOW_TRUST_FACTOR);
 }
 
 static int is_on_page(const struct chain *chain, const struct query *query, struct slice position)
@@ -96,7 +99,7 @@ static int is_on_page(const struct chain *chain, const struct query *query, stru
     struct page *slot = &pages[chain->identity % REMEMBERED_PAGES];
 
     pthread_mutex_lock(&pages_lock);
-    bool holds = slot->identity == chain->identity && is_trusted(slot, query->moment) &&
+    bool holds = slot->identity == chain->identity && is_trusted(slot, chain->store, query) &&
                  page_holds(slot, position);
     pthread_mutex_unlock(&pages_lock);
     if (holds)

@@ -11,7 +11,7 @@ import pytest
 from harness import FAILS
 
 AWKWARD = ["plain", "a,b", 'say "hi"', "two\nlines", "cr\rhere", " padded ", "tab\t;", "张三😀"]
-AWKWARD += ["back\\slash\\n", "007", "-12.5", "\x01\x7f", "'quoted", "100%25"]
+AWKWARD += ["back\\slash\\n", "007", "-12.5", "\x01\x7f", "'quoted", '"lead', "100%25"]
 FORMULAS = ["=1+1", "+A1", "-x", "@SUM(A1)", "\tx", "'=already"]
 
 

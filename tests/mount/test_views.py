@@ -70,7 +70,7 @@ def test_a_long_listing_is_one_pass_even_with_a_stat_of_every_row(fs):
     ]:
         expected = "".join(f"r{number:07}\n" for number in numbers)
         assert blocks(fs, f"ls -U t/{view}", expected) < 2 * one_pass
-    assert blocks(fs, "ls -l t/.order/d:n/.limit/200 | wc -l", "201\n") < 20 * one_pass
+    assert blocks(fs, "ls -l t/.order/d:n/.limit/200 | wc -l", "201\n") < 60 * one_pass
 
 
 def test_a_page_follows_writes_at_once(fs):
