@@ -17,6 +17,7 @@ struct upload {
     struct import *import;
     char table[TABLE_NAME_MAX + 1];
     bool has_new_data;
+    bool is_flushed; /* since the last write */
     struct error failure;
     bool is_failure_logged; /* a failed write goes to .errors, and a failed flush does not */
 };
@@ -66,6 +67,7 @@ static int upload_write(void *state, struct slice data)
     int rc = upload->failure.code ? error_raise(&upload->failure) : 0;
 
     upload->has_new_data = true;
+    upload->is_flushed = false;
     if (rc == 0)
         rc = import_feed(upload->import, data);
     if (rc == 0)
@@ -91,6 +93,7 @@ static int upload_flush(void *state, bool by_opener)
     struct upload *upload = state;
     const struct task *task = task_current();
 
+    upload->is_flushed = true;
     if (upload->failure.code || !upload->has_new_data)
         return 0;
     if (task && process_is_dying_of_a_signal(task->pid))
@@ -99,12 +102,17 @@ static int upload_flush(void *state, bool by_opener)
     return by_opener ? remember(upload, store_input(upload)) : 0;
 }
 
+static int refuse_unclosed(void)
+{
+    return fail(ECANCELED, "the mount ended before the input did, so none of it was stored");
+}
+
 static int upload_close(void *state)
 {
     struct upload *upload = state;
 
     if (upload->has_new_data && !upload->failure.code)
-        remember(upload, store_input(upload));
+        remember(upload, upload->is_flushed ? store_input(upload) : refuse_unclosed());
     import_close(upload->import);
 
     int rc = upload->failure.code && !upload->is_failure_logged ? error_raise(&upload->failure) : 0;

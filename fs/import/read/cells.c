@@ -10,9 +10,7 @@ static int decode_name(struct format_state *state, struct slice *name)
         return 0;
     buf_clear(&state->unescaped);
     percent_decode(&state->unescaped, *name);
-    *name = buf_slice(&state->unescaped);
-    return state->unescaped.failed ? buf_status(&state->unescaped)
-                                   : arena_keep(&state->scratch, name);
+    return format_keep_unescaped(state, name);
 }
 
 static int reshape_key(struct format_state *state, struct slice *row)

@@ -13,6 +13,14 @@ int format_reserve_values(struct format_state *state, size_t count)
     return 0;
 }
 
+int format_keep_unescaped(struct format_state *state, struct slice *value)
+{
+    int rc = buf_status(&state->unescaped);
+
+    *value = buf_slice(&state->unescaped);
+    return rc < 0 ? rc : arena_keep(&state->scratch, value);
+}
+
 int format_keep_text(struct format_state *state, struct slice *value)
 {
     if (!slice_ends_with(*value, SLICE("\n")))

@@ -48,6 +48,9 @@ int table_use_columns(struct format_state *state);
 /* Makes `values` hold at least this many. */
 int format_reserve_values(struct format_state *state, size_t count);
 
+/* Points `value` at a copy of `unescaped` that lasts for the line. */
+int format_keep_unescaped(struct format_state *state, struct slice *value);
+
 /*
  * An export shows a value's text, which lacks one newline. Where the text itself ends in one, this
  * adds another, so that the imported value has that same text.

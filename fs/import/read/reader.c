@@ -209,10 +209,34 @@ static int take_rows(struct reader *reader, bool at_end)
     return rc;
 }
 
-/* As long as a transaction, or as the largest value with every byte escaped. */
+/* The largest value and keys, with every byte escaped. */
+static size_t field_limit(const struct reader *reader)
+{
+    return (size_t)(4 * reader->max_value_size + MIB);
+}
+
 static size_t line_limit(const struct reader *reader)
 {
-    return (size_t)MAX(BATCH_BYTES_MAX, 4 * reader->max_value_size + MIB);
+    return MAX((size_t)BATCH_BYTES_MAX, field_limit(reader));
+}
+
+/* Refuses a line that is sure to be bad without waiting for its end, which may never come. */
+static int check_unfinished(const struct reader *reader)
+{
+    const struct format_state *state = &reader->state;
+    struct slice text = buf_slice(&reader->pending), first_line;
+
+    if (text.len > line_limit(reader))
+        return fail(EFBIG, "no end after %zuM; is a quote left open?", line_limit(reader) >> 20);
+    if (state->options->skip_bad)
+        return 0;
+    if (reader->is_detected && state->found.format != IMPORT_JSONL &&
+        reader->row.last_field_size > field_limit(reader))
+        return fail(EFBIG, "a field is larger than max_value_size; is a quote left open?");
+    slice_cut(&text, '\n', &first_line);
+    return first_line.len && memchr(first_line.data, '\0', first_line.len)
+               ? check_text(reader, first_line)
+               : 0;
 }
 
 static int read_pending(struct reader *reader, enum sample_extent extent)
@@ -232,11 +256,9 @@ static int read_pending(struct reader *reader, enum sample_extent extent)
         return rc;
 
     size_t len = reader->pending.len;
-    if (len > line_limit(reader))
-        return fail(EFBIG, "line %" PRIu64 ": no end after %zuM; is a quote left open?",
-                    state->line, line_limit(reader) >> 20);
     reader->retry_size = len < ALWAYS_RETRY_SIZE ? 0 : MIN(2 * len, line_limit(reader) + 1);
-    return 0;
+    rc = len < MIB ? 0 : check_unfinished(reader);
+    return rc < 0 ? fail_within(rc, "line %" PRIu64, state->line) : 0;
 }
 
 int reader_feed(struct reader *reader, struct slice bytes)

@@ -146,6 +146,7 @@ int split_row(struct split *row, struct dialect dialect, struct slice text, bool
 
         at += field.len;
         row->examined = at;
+        row->last_field_size = field.len;
         if (outcome == FIELD_NEEDS_MORE)
             return 0;
         if (outcome == FIELD_UNCLOSED)

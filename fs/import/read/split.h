@@ -35,6 +35,8 @@ struct split {
     const char *flaw;
     size_t examined;
 
+    size_t last_field_size; /* set even if the row is unfinished */
+
     size_t capacity;
     struct arena unquoted;
 };

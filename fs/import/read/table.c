@@ -1,12 +1,8 @@
 /* CSV and TSV. */
+#include "engine/base/units.h"
 #include "engine/query/text.h"
 #include "fs/format/escape.h"
 #include "fs/import/read/format.h"
-
-static bool has_escapes(const struct format_state *state)
-{
-    return state->layout.is_exported && state->found.format == IMPORT_TSV;
-}
 
 static int use_names(struct format_state *state, const struct slice *names, size_t count)
 {
@@ -79,21 +75,33 @@ static int check_width(const struct format_state *state, const struct split *row
                 row->count, row->count == 1 ? "" : "s", width);
 }
 
+/* .tsv spells a key as a name, and a value with backslashes. */
+static int unescape(struct format_state *state, struct slice *value, bool is_key)
+{
+    int rc = 0;
+
+    if (!memchr(value->data, is_key ? '%' : '\\', value->len))
+        return 0;
+    buf_clear(&state->unescaped);
+    if (is_key)
+        percent_decode(&state->unescaped, *value);
+    else
+        rc = unescape_value(&state->unescaped, *value);
+    if (rc < 0)
+        return fail_within(rc, "a header like that of .tsv means backslash escapes, unless you "
+                               "give --format raw-tsv");
+    return format_keep_unescaped(state, value);
+}
+
 /* Undoes what .csv or .tsv did to a field. */
 static int restore_exported(struct format_state *state, struct slice *value, bool is_key)
 {
-    if (state->found.format == IMPORT_CSV) {
+    int rc = state->found.format == IMPORT_TSV ? unescape(state, value, is_key) : 0;
+
+    if (rc < 0)
+        return rc;
+    if (state->found.format == IMPORT_CSV)
         *value = csv_unguard(*value);
-    } else if (has_escapes(state) && memchr(value->data, '\\', value->len)) {
-        buf_clear(&state->unescaped);
-        int rc = unescape_value(&state->unescaped, *value);
-        if (rc < 0)
-            return fail_within(rc, "a header like that of .tsv means backslash escapes, unless "
-                                   "you give --format raw-tsv");
-        *value = buf_slice(&state->unescaped);
-        if (arena_keep(&state->scratch, value) < 0)
-            return -ENOMEM;
-    }
     if (is_key || !slice_ends_with(*value, SLICE("\n")) || !value_is_text(*value))
         return 0;
     return format_keep_text(state, value);

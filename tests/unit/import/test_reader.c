@@ -149,7 +149,7 @@ static void exports_are_undone(void **state)
         {SLICE("row,f:a,f:%FF\n'=k,\"\",'@x\n"), "", "=k f:a= f:\xff=@x\n"},
         {SLICE("row,f:a\nk,'@x\n"), "format=raw-csv", "k f:a='@x\n"},
         {SLICE("\"row\",\"f:a\",\"f:b\"\n\"k\",\"\",\"x\"\n"), "", "k f:a f:b=x\n"},
-        {SLICE("row\tf:a\n\"k\"\ta\\tb\\xFF\n"), "", "\"k\" f:a=a\tb\xff\n"},
+        {SLICE("row\tf:a\n\"k\"%2F\\t\ta\\tb\\xFF\n"), "", "\"k\"/\\t f:a=a\tb\xff\n"},
         {SLICE("{\"f:a\":{\"base64\":\"/w==\"},\"row\":\"k\"}\n"), "", "k f:a=\xff\n"},
         {SLICE("a%2Fb/f:q%7E/7\tx\\ny\nk/f:/0\t\n"), "", "a/b@7 f:q~=x\ny\nk@0 f:=\n"},
     };
