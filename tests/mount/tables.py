@@ -52,3 +52,13 @@ def cost_of_getting(fs, table, paths):
     fs.sh("rowfs batch .", cwd=table, stdin="".join(f"get\t{path}\n" for path in paths))
     after = fs.values(f"{table}/.stats")
     return {name: after[name] - before[name] for name in before if isinstance(before[name], int)}
+
+
+def burst(fs, table):
+    """Writes 8 rows of 8K back to back, and returns how many writes were blocked."""
+    lines = [f"put {key}/d:q {noise(8192, key)}\n".encode() for key in scattered(8)]
+    before = stat(fs, table, "stalls")
+    with (fs / table / ".batch").open("wb", buffering=0) as batch:
+        for line in lines:
+            batch.write(line)
+    return stat(fs, table, "stalls") - before

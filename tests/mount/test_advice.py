@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from tables import control, cost_of_getting, fill, fill_files, noise, put, regions, scattered
+from harness import wait_until
+from tables import burst, control, cost_of_getting, fill, fill_files, noise, put, regions, scattered
 
 pytestmark = pytest.mark.embedded
 
@@ -51,7 +52,7 @@ def test_empty_and_healthy_tables_get_no_finding(fs):
         [f"{n:06}" for n in range(1500)],
         [f"{n:06}" for n in range(1500, 0, -1)],
         [f"user{n}" for n in range(1500)],
-        [f"{n + (3 if n % 4 == 0 else -1):06}" for n in range(1500)],
+        [f"{n + (0, 0, 1, -1)[n % 4]:06}" for n in range(1500)],
     ],
     ids=["rising", "falling", "unpadded", "jostling"],
 )
@@ -201,10 +202,8 @@ def test_no_bloom(fs):
 def test_blocked_writes(fs):
     create(fs, "d", "flush_size=1K", "block_multiplier=1")
     create(fs, "d", table="roomy")
-    for table in ("roomy", "t"):
-        fill(fs, table, 8, size=8000)
+    burst(fs, "roomy")
+    wait_until(lambda: burst(fs, "t"), "a write outruns the flush")
     assert (tags(fs), tags(fs, "roomy")) == (["blocked-writes"], [])
     mend(fs)
-    stalls = fs.values("t/.stats")["stalls"]
-    fill(fs, "t", 50, size=8000)
-    assert fs.values("t/.stats")["stalls"] == stalls
+    assert burst(fs, "t") == 0

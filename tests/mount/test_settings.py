@@ -5,7 +5,7 @@ import errno
 import pytest
 
 from harness import ROWFS, wait_until
-from tables import control, cost_of_getting, fill, fill_files, put, regions, scattered, stat
+from tables import burst, control, cost_of_getting, fill, fill_files, put, regions, scattered, stat
 
 pytestmark = pytest.mark.embedded
 
@@ -24,10 +24,9 @@ def check_flush_size(fs):
 
 
 def check_block_multiplier(fs):
-    """Each value passes flush_size but not 1,000 times it; see test_blocked_writers for 1."""
+    """Each write passes 4 times flush_size, but all together not 1,000 times."""
     fs.sh("echo flush_size=1K > t/.schema")
-    fill(fs, "t", 12, size=8000)
-    assert stat(fs, "t", "stalls") == 0
+    assert burst(fs, "t") == 0
 
 
 def check_split_size(fs):
@@ -110,11 +109,10 @@ def test_a_table_overrides_the_store_until_it_says_default(mount):
 
 
 def test_blocked_writers_wait_lose_nothing_and_are_logged(fs):
-    fs.sh("rowfs create t d flush_size=1K block_multiplier=1")
-    fill(fs, "t", 12, size=8000)
-    assert stat(fs, "t", "stalls") > 0
-    assert "block" in fs.log
-    fs.sh("cat t/.count", "12\n")
+    fs.sh("rowfs create t d flush_size=1K")
+    wait_until(lambda: burst(fs, "t"), "a write outruns the flush")
+    assert "writes to the table t are blocked" in fs.log
+    fs.sh("cat t/.count", "8\n")
 
 
 @pytest.fixture(params=["live", "stored"])

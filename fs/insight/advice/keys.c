@@ -167,8 +167,8 @@ int check_unfilled_splits(const struct evidence *evidence, struct buf *out)
                figure_count(empty).text, figure_count(regions->count).text,
                figure_count(evidence->survey.rows).text, schema->splits);
     buf_printf(out,
-               REMEDY "awk -F'\\t' 'NR > 2 && !(seen && $4 + $5) { print \"merge \" $1 } "
-                      "{ seen += $4 + $5 }' %s/.regions > %s/.ctl\n",
+               REMEDY "awk -F'\\t' '{ gsub(/ /, \"%%20\") } NR > 2 && !(seen && $4 + $5) "
+                      "{ print \"merge\", $1 } { seen += $4 + $5 }' %s/.regions > %s/.ctl\n",
                schema->name, schema->name);
     remedy_write(out, schema, ".ctl", "split");
     return 0;

@@ -21,7 +21,7 @@ enum {
 
 struct watched {
     uint64_t table;
-    uint64_t requests; /* when it was last recorded */
+    uint64_t events; /* requests and changes of layout, when it was last recorded */
     bool exists;
     struct track track;
 };
@@ -108,19 +108,20 @@ static int sample_table(struct history *history, uint64_t table)
     struct watched *watched = watch(history, table);
     struct region_list regions = {0};
     struct stats stats;
+    uint64_t events;
     int rc = watched ? store_stats(history->store, table, &stats) : -ENOMEM;
 
     if (rc < 0)
         return rc;
     watched->exists = true;
-    if (stats_requests(&stats) == watched->requests &&
-        (!watched->track.count || watched->track.count == stats.regions))
+    events = stats_requests(&stats) + stats.splits + stats.merges + stats.regions;
+    if (stats_requests(&stats) == 0 || events == watched->events)
         return 0;
     rc = store_regions(history->store, table, &regions);
     if (rc == 0)
         rc = track_record(&watched->track, &regions, history->period);
     if (rc == 0)
-        watched->requests = stats_requests(&stats);
+        watched->events = events;
     region_list_release(&regions);
     return rc;
 }
