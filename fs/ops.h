@@ -23,14 +23,14 @@ struct fs_kernel {
     /* Drops the node's cached attributes. False if the kernel does not know the node. */
     bool (*invalidate)(struct fs_kernel *kernel, struct node *node);
     void (*wake)(struct fs_kernel *kernel);    /* what gave EAGAIN may now succeed */
-    void (*crowded)(struct fs_kernel *kernel); /* fs_surplus_nodes() has some */
+    void (*crowded)(struct fs_kernel *kernel); /* fs_surplus_nodes() or fs_tidy() has work */
 };
 
 /* NULL detaches it. No other call may be running. */
 void fs_attach(struct fs *fs, struct fs_kernel *kernel);
 
-/* Frees what was kept in case it was wanted again. Call it every second or so. */
-void fs_tidy(struct fs *fs);
+/* Frees what was kept in case it was wanted again. If true, call again in a second or so. */
+bool fs_tidy(struct fs *fs);
 
 /* Keeps this thread's latest failure for .reason, and if `listed` for .errors. */
 void fs_note_refusal(struct fs *fs, struct node *node, struct slice name, int rc, bool listed);

@@ -160,6 +160,8 @@ int generated_size(struct site *site, uint64_t *size)
     text->caller = caller_current();
     pthread_mutex_lock(&fs->lock);
     text->node_born_us = site->node->born_us;
+    if (list_is_empty(&fs->spare_texts) && fs->kernel)
+        fs->kernel->crowded(fs->kernel);
     list_append(&fs->spare_texts, &text->link);
     pthread_mutex_unlock(&fs->lock);
     generated_tidy(fs, false);

@@ -112,9 +112,13 @@ void fs_wake(struct fs *fs)
         kernel->wake(kernel);
 }
 
-void fs_tidy(struct fs *fs)
+bool fs_tidy(struct fs *fs)
 {
     generated_tidy(fs, false);
+    pthread_mutex_lock(&fs->lock);
+    bool has_more = !list_is_empty(&fs->spare_texts) || fs->nodes.is_crowded;
+    pthread_mutex_unlock(&fs->lock);
+    return has_more;
 }
 
 int fs_statfs(struct fs *fs, struct statvfs *space)

@@ -14,8 +14,8 @@ enum {
     DELAY_MAX_MS = 86400000,
     HEADING_LINES = 3,
     NUMBERS_WIDTH = 45,
-    NAME_WIDTH_MIN = 8,
-    NAME_WIDTH_MAX = 40,
+    NAME_WIDTH_MIN = 12,
+    NAME_WIDTH_MAX = 64,
 };
 
 struct top {
@@ -76,9 +76,8 @@ static void draw_heading(const struct load *load, int name_width)
     }
     printf(SCREEN_HOME "Tables: %zu   Regions: %zu   Reads/s: %s   Writes/s: %s   (q quits)\n\n",
            load->table_count, load->count, figure_rate(reads).text, figure_rate(writes).text);
-    printf(SCREEN_INVERSE "%-*s %-*s %-*s %8s %8s %5s %10s %10s" SCREEN_PLAIN, name_width, "TABLE",
-           name_width, "START", name_width, "END", "READS/S", "WRITES/S", "FILES", "STORED",
-           "MEMSTORE");
+    printf(SCREEN_INVERSE "%-*s %-*s %8s %8s %5s %10s %10s" SCREEN_PLAIN, name_width * 2 / 3,
+           "TABLE", name_width, "START", "READS/S", "WRITES/S", "FILES", "STORED", "MEMSTORE");
 }
 
 static void draw(const struct load *load, const struct region_load *const *busiest)
@@ -88,15 +87,14 @@ static void draw(const struct load *load, const struct region_load *const *busie
     int name_width;
 
     screen_size(&lines, &columns);
-    name_width = MAX(NAME_WIDTH_MIN, MIN(NAME_WIDTH_MAX, (columns - NUMBERS_WIDTH) / 3 - 1));
+    name_width = MAX(NAME_WIDTH_MIN, MIN(NAME_WIDTH_MAX, (columns - NUMBERS_WIDTH - 2) * 3 / 5));
     draw_heading(load, name_width);
     for (size_t i = 0; i < load->count && (int)i < lines - HEADING_LINES; i++) {
         const struct region_load *region = busiest[i];
 
         putchar('\n');
-        print_name(region->table, name_width);
+        print_name(region->table, name_width * 2 / 3);
         print_name(region->start, name_width);
-        print_name(region->end, name_width);
         printf("%8s %8s %5" PRId64 " %10s %10s", figure_rate(region->reads_per_s).text,
                figure_rate(region->writes_per_s).text, region->files,
                figure_bytes((uint64_t)region->bytes).text,

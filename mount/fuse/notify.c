@@ -8,6 +8,7 @@ enum {
     PRUNE_BATCH = 256,
     PRUNE_PAUSE_US = 1000,
     TIDY_MS = 1000,
+    IDLE_MS = 86400000,
     NOTIFY_PRUNE = 9, /* newer than libfuse and than many kernels' headers */
 };
 
@@ -56,12 +57,11 @@ void *notify_serve(void *arg)
     struct fs_surplus surplus[PRUNE_BATCH];
     bool can_prune = true;
 
-    while (helper_wait(&server->pruner, TIDY_MS)) {
+    while (helper_wait(&server->pruner, fs_tidy(server->fs) ? TIDY_MS : IDLE_MS)) {
         /* One pass at most, since all that is left may be in use. */
         size_t budget = fs_node_count(server->fs);
         size_t count;
 
-        fs_tidy(server->fs);
         while (budget && !server->pruner.must_stop &&
                (count = fs_surplus_nodes(server->fs, surplus, PRUNE_BATCH))) {
             can_prune = can_prune && prune(server, surplus, count);

@@ -26,7 +26,7 @@ static void add_tiles(struct buf *out, const struct stats *stats)
     add_tile(out, "In memstores", figure_bytes(stats->memstore_bytes));
     add_tile(out, "Reads", figure_count(stats_reads(stats)));
     add_tile(out, "Writes", figure_count(stats_writes(stats)));
-    add_tile(out, "Blocked writes", figure_count(stats->stalls));
+    add_tile(out, "Write stalls", figure_count(stats->stalls));
     if (stats->cache_hits + stats->blocks_read)
         buf_printf(out, "<div><dt>Cache hits</dt><dd>%.0f%%</dd></div>",
                    100 * stats_cache_hit_ratio(stats));

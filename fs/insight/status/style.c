@@ -30,7 +30,7 @@ const char html_style[] =
     "dl{display:grid;grid-template-columns:repeat(auto-fit,minmax(108px,1fr));gap:12px}\n"
     "section dl{margin-top:14px}\n"
     "dd{font-size:16px;font-weight:600}\n"
-    "body>dl dd{font-size:21px}\n"
+    "body>dl dd{font-size:19px}\n"
     "nav{margin-top:16px;display:flex;flex-wrap:wrap;gap:6px}\n"
     ".tag,nav a{padding:1px 9px;border:1px solid var(--line);border-radius:99px;font-size:12px;"
     "color:var(--dim);text-decoration:none}\n"
