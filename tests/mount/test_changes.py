@@ -8,6 +8,7 @@ import signal
 import subprocess
 
 import pytest
+
 from harness import wait_until
 
 pytestmark = pytest.mark.embedded
@@ -81,7 +82,7 @@ def test_a_mirror_made_under_concurrent_writes_ends_identical(fs):
         "echo $i > a/r$((i % 9 + 1))/d:q",
         "{ echo one $i; echo two; } >> a/log/d:lines",
         "{ echo $i; /bin/echo b; echo c; } > a/log/e:amended",
-        r"printf 'begin\nincr n/d:n\nput r%d/d:q x\ndel r%d\ncommit\n' $((i+50)) $((i+49)) >a/.batch",
+        r"printf 'begin\nincr n/d:n\nput x%d/d:q x\ndel x%d\ncommit\n' $i $((i - 1)) > a/.batch",
         "mkdir a/m$i; echo 1 > a/m$i/d:q; echo 2 > a/m$i/d:q; mv a/m$i a/moved$i",
         "echo $i > a/log/d:v; echo $i > a/log/d:v; rm $(ls -d a/log/.versions/d:v/* | tail -1)",
     ]

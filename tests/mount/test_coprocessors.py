@@ -7,6 +7,7 @@ import statistics
 import subprocess
 
 import pytest
+
 from harness import FAILS, TOP
 
 pytestmark = pytest.mark.embedded

@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+
 from harness import TOP, wait_until
 
 PREFIX = os.environ.get("ROWFS_OPENSEARCH")

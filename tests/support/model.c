@@ -319,6 +319,12 @@ static const struct cell *highest_under(const struct model *model,
     return best;
 }
 
+const struct cell *model_newest(const struct model *model, const struct model_column *column,
+                                int64_t now_ms)
+{
+    return highest_under(model, column, &(struct scan){0}, INT64_MAX, now_ms);
+}
+
 static void scan_row(const struct model *model, size_t from, size_t to, const struct scan *scan,
                      int64_t now_ms, struct buf *out)
 {

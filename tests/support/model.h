@@ -37,6 +37,10 @@ void model_set_schema(struct model *model, const struct schema *schema, int64_t 
 /* As a store would, results and ERANGE included. A family must be in the schema. */
 int model_apply(struct model *model, struct mutation *mutation, int64_t now_ms);
 
+/* The column's newest visible version, or NULL. */
+const struct cell *model_newest(const struct model *model, const struct model_column *column,
+                                int64_t now_ms);
+
 /* Both add a line per cell, in the same form. Hints and `region` mean nothing to the model. */
 void model_scan(const struct model *model, const struct scan *scan, int64_t now_ms,
                 struct buf *out);

@@ -2,91 +2,29 @@
 
 #include <inttypes.h>
 
-#include "engine/local/local.h"
-#include "engine/open.h"
-
+struct rig *rig;
 struct store *store;
-_Atomic int64_t clock_ms;
-
-static char *folder;
-static struct env_ops test_env_ops;
-
-static int64_t read_clock(struct env *env)
-{
-    (void)env;
-    return clock_ms;
-}
-
-/* These tests never cut the power, and syncs would be most of their time. */
-static int skip_sync(struct env *env, int fd, enum sync_site site)
-{
-    (void)env, (void)fd, (void)site;
-    return 0;
-}
-
-static int skip_directory_sync(struct env *env, enum sync_site site)
-{
-    return skip_sync(env, -1, site);
-}
-
-static void open_store(void)
-{
-    struct env *env;
-
-    assert_ok(env_open_directory(folder, false, &env));
-    test_env_ops = *env->ops;
-    test_env_ops.now_ms = read_clock;
-    test_env_ops.sync = skip_sync;
-    test_env_ops.sync_directory = skip_directory_sync;
-    env->ops = &test_env_ops;
-    assert_ok(local_open(&(struct local_options){env, true, folder}, &store));
-    assert_ok(store_add_layers(&store));
-}
 
 int store_setup(void **state)
 {
     (void)state;
-    clock_ms = 1000000;
-    folder = temp_dir_make();
-    open_store();
+    rig = rig_start("", false);
+    store = rig->store;
     return 0;
 }
 
 int store_teardown(void **state)
 {
     (void)state;
-    assert_ok(store_close(store));
-    temp_dir_remove(folder);
+    rig_end(rig);
     return 0;
 }
 
 void reopen(void)
 {
-    assert_ok(store_close(store));
-    open_store();
-}
-
-static int apply_settings(struct schema *draft, void *settings)
-{
-    return schema_apply(draft, slice_str(settings));
-}
-
-uint64_t make_table(const char *name, const char *settings)
-{
-    struct schema *draft = schema_new();
-    uint64_t table;
-
-    assert_non_null(draft);
-    assert_ok(schema_set_name(draft, slice_str(name)));
-    assert_ok(schema_apply(draft, slice_str(settings)));
-    assert_ok(store_create(store, draft, &table));
-    schema_unref(draft);
-    return table;
-}
-
-int alter(uint64_t table, const char *settings)
-{
-    return store_alter(store, table, apply_settings, (void *)settings);
+    rig_kill(rig);
+    assert_ok(rig_open(rig));
+    store = rig->store;
 }
 
 static int remove_family(struct schema *draft, void *family)

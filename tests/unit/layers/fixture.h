@@ -1,24 +1,23 @@
-/* A whole stack of layers on a temporary folder, with a clock that only the test moves. */
+/* One rig for each test, and shorthand for querying it. */
 #pragma once
 
 #include "tests/support/check.h"
 
 #include "engine/index/verify.h"
 #include "engine/query/query.h"
+#include "tests/support/rig.h"
 
-extern struct store *store;
-extern _Atomic int64_t clock_ms;
+extern struct rig *rig;
+extern struct store *store; /* the rig's */
 
 /* For cmocka. */
 int store_setup(void **state);
 int store_teardown(void **state);
 #define store_test(test) cmocka_unit_test_setup_teardown(test, store_setup, store_teardown)
 
+/* After a kill. */
 void reopen(void);
 
-/* `settings` are key=value lines. */
-uint64_t make_table(const char *name, const char *settings);
-int alter(uint64_t table, const char *settings);
 int drop_family(uint64_t table, const char *family);
 int admin(uint64_t table, enum admin_verb verb, const char *argument);
 

@@ -5,6 +5,8 @@
 
 #include "engine/base/task.h"
 #include "engine/index/index.h"
+#include "engine/layers/feed/feed.h"
+#include "engine/open.h"
 
 #define WHERE(table, comparison, operand)                                                          \
     (&(struct query){(table), .predicate_count = 1,                                                \
@@ -44,7 +46,7 @@ static uint64_t only_child(uint64_t table)
 
 static void a_common_term_is_left_to_a_scan_or_a_rarer_one(void **state)
 {
-    uint64_t table = make_table("t", "index=f:q\nsearch=f:q");
+    uint64_t table = rig_create(rig, "t", "index=f:q\nsearch=f:q");
 
     (void)state;
     fill(table, 3000);
@@ -57,11 +59,11 @@ static void a_common_term_is_left_to_a_scan_or_a_rarer_one(void **state)
 
 static void stale_entries_do_not_pile_up(void **state)
 {
-    uint64_t table = make_table("t", "f:ttl=1s\nsearch=f:q");
+    uint64_t table = rig_create(rig, "t", "f:ttl=1s\nsearch=f:q");
 
     (void)state;
     fill(table, 1500);
-    clock_ms += 2000;
+    rig->now_ms += 2000;
     assert_ok(write_one(put_of(table, "r1", "fresh")));
     assert_int_equal(verified(table).entries, 2 * 1499 + 1);
     assert_int_equal(verified(table).expired_rows, 1499);
@@ -69,14 +71,14 @@ static void stale_entries_do_not_pile_up(void **state)
 
     assert_ok(admin(table, ADMIN_COMPACT, ""));
     assert_int_equal(verified(table).entries, 1);
-    assert_ok(alter(table, "search=none"));
-    assert_ok(alter(table, "index=f:q"));
+    assert_ok(rig_alter(rig, table, "search=none"));
+    assert_ok(rig_alter(rig, table, "index=f:q"));
     only_child(table);
 }
 
 static void appends_cost_in_proportion_to_what_they_add(void **state)
 {
-    uint64_t table = make_table("t", "index=f:q\nsearch=f:q");
+    uint64_t table = rig_create(rig, "t", "index=f:q\nsearch=f:q");
     struct mutation append =
         put_of(table, "log", "one more line of the log, which is sixty bytes long, or so\n");
     struct stats stats;
@@ -102,7 +104,7 @@ static void appends_cost_in_proportion_to_what_they_add(void **state)
 
 static void an_append_does_not_build_on_a_value_that_expired(void **state)
 {
-    uint64_t table = make_table("t", "f:ttl=1s\nindex=f:q");
+    uint64_t table = rig_create(rig, "t", "f:ttl=1s\nindex=f:q");
     struct mutation mutations[] = {put_of(table, "a", "old"), put_of(table, "a", "new")};
     struct batch batch = batch_of(mutations, 2);
 
@@ -136,17 +138,17 @@ static int count_rows(const struct query *query)
 
 static void running_out_of_memory_anywhere_leaves_indexes_true(void **state)
 {
-    uint64_t table = make_table("t", "");
+    uint64_t table = rig_create(rig, "t", "");
     int failing = 0;
 
     (void)state;
     mem_set_fault_hook(is_out_of_memory);
     for (bool was_reached = true; was_reached; failing++) {
-        assert_ok(alter(table, "index=none\nsearch=none"));
+        assert_ok(rig_alter(rig, table, "index=none\nsearch=none"));
         assert_ok(write_one(put_of(table, "a", "one two")));
 
         allocations_left = failing;
-        int rc = alter(table, "index=f:q\nsearch=f:q");
+        int rc = rig_alter(rig, table, "index=f:q\nsearch=f:q");
         if (rc == 0)
             rc = write_one(put_of(table, "a", "two three"));
         if (rc == 0)
@@ -163,7 +165,7 @@ static void running_out_of_memory_anywhere_leaves_indexes_true(void **state)
 
 static void the_longest_keys_and_values_are_found(void **state)
 {
-    uint64_t table = make_table("t", "search=f:q");
+    uint64_t table = rig_create(rig, "t", "search=f:q");
     struct buf key = {0};
     struct buf text = {0};
 
@@ -196,14 +198,14 @@ static void alter_interrupted(uint64_t table, const char *settings)
     struct task task = {.interrupted = true};
 
     task_enter(&task);
-    int rc = alter(table, settings);
+    int rc = rig_alter(rig, table, settings);
     task_enter(NULL);
     assert_ok(rc);
 }
 
 static void an_interrupted_build_goes_on_by_itself(void **state)
 {
-    uint64_t table = make_table("t", "");
+    uint64_t table = rig_create(rig, "t", "");
 
     (void)state;
     fill(table, 5000);
@@ -220,20 +222,20 @@ static void an_interrupted_build_goes_on_by_itself(void **state)
 
 static void the_background_settles_and_sweeps(void **state)
 {
-    uint64_t table = make_table("t", "f:ttl=1m\nsearch=f:q");
+    uint64_t table = rig_create(rig, "t", "f:ttl=1m\nsearch=f:q");
     struct mutation put = put_of(table, "a", "older");
 
     (void)state;
     fill(table, 100);
-    clock_ms += 200000;
+    rig->now_ms += 200000;
     assert_ok(write_one(put));
-    put.version = clock_ms + 1;
+    put.version = rig->now_ms + 1;
     assert_ok(write_one(put));
     put.kind = MUTATION_DELETE_VERSION;
     assert_ok(write_one(put));
 
     /* A build that is left to the thread starts a round at once. */
-    alter_interrupted(make_table("other", ""), "index=f:q");
+    alter_interrupted(rig_create(rig, "other", ""), "index=f:q");
     for (int patience = 60000; verified(table).entries > 1 || verified(table).pending_rows;) {
         assert_true(patience-- > 0);
         usleep(1000);
@@ -243,7 +245,7 @@ static void the_background_settles_and_sweeps(void **state)
 
 static void an_older_moment_is_served_as_it_was(void **state)
 {
-    uint64_t table = make_table("t", "");
+    uint64_t table = rig_create(rig, "t", "");
     struct query *query = WHERE(table, COMPARE_EQUAL, "old");
     const struct moment *unindexed;
     const struct moment *indexed;
@@ -253,7 +255,7 @@ static void an_older_moment_is_served_as_it_was(void **state)
     assert_ok(store_moment_begin(store, &unindexed));
     assert_ok(write_one(put_of(table, "a", "new")));
     assert_ok(write_one(put_of(table, "b", "old")));
-    assert_ok(alter(table, "index=f:q"));
+    assert_ok(rig_alter(rig, table, "index=f:q"));
     assert_ok(store_moment_begin(store, &indexed));
     assert_ok(write_one(put_of(table, "b", "new")));
 
@@ -268,7 +270,7 @@ static void an_older_moment_is_served_as_it_was(void **state)
 
 static void verify_finds_each_kind_of_damage(void **state)
 {
-    uint64_t table = make_table("t", "");
+    uint64_t table = rig_create(rig, "t", "");
     const struct {
         bool in_index;
         struct mutation mutation;
@@ -285,9 +287,9 @@ static void verify_finds_each_kind_of_damage(void **state)
         struct mutation mutation = cases[i].mutation;
         struct batch batch = batch_of(&mutation, 1);
 
-        assert_ok(alter(table, "index=none"));
+        assert_ok(rig_alter(rig, table, "index=none"));
         assert_ok(write_one(put_of(table, "a", "x")));
-        assert_ok(alter(table, "index=f:q"));
+        assert_ok(rig_alter(rig, table, "index=f:q"));
         verified(table);
         if (cases[i].in_index)
             mutation.table = only_child(table);
@@ -307,6 +309,26 @@ static void a_bulk_load_cannot_bypass_an_index(void **state)
     assert_ok(schema_apply(draft, SLICE("f:versions=1\nsearch=f:q")));
     assert_refused(store_load(store, draft, &loader), EOPNOTSUPP, "search=");
     schema_unref(draft);
+}
+
+static void a_cluster_has_no_indexes_or_feed_but_can_search(void **state)
+{
+    struct feed_reader *reader;
+
+    (void)state;
+    rig = rig_bare();
+    assert_ok(local_open(&(struct local_options){rig->env, .location = rig->path}, &rig->local));
+    rig->local->traits.remote = true;
+    rig->store = rig->local;
+    assert_ok(store_add_layers(&rig->store));
+    store = rig->store;
+
+    uint64_t table = rig_create(rig, "t", "");
+    fill(table, 3);
+    assert_refused(rig_alter(rig, table, "index=f:q"), EOPNOTSUPP, "scan instead");
+    assert_refused(feed_open(store, &(struct feed_request){table}, &reader), EOPNOTSUPP, "unseen");
+    assert_rows(SEARCH(table, "W2"), "r2 ");
+    rig_end(rig);
 }
 
 static void lists_have_one_spelling(void **state)
@@ -340,6 +362,7 @@ int main(void)
         store_test(an_older_moment_is_served_as_it_was),
         store_test(verify_finds_each_kind_of_damage),
         store_test(a_bulk_load_cannot_bypass_an_index),
+        cmocka_unit_test(a_cluster_has_no_indexes_or_feed_but_can_search),
         cmocka_unit_test(lists_have_one_spelling),
     };
 

@@ -118,7 +118,7 @@ static uint64_t make_spied_table(void)
 {
     add_module();
 
-    uint64_t table = make_table("t", "f:versions=3\nobservers=spy");
+    uint64_t table = rig_create(rig, "t", "f:versions=3\nobservers=spy");
     assert_trace("change(0) changed(t) end ");
     return table;
 }
@@ -126,7 +126,7 @@ static uint64_t make_spied_table(void)
 static void writes_are_seen_and_can_be_refused_whole(void **state)
 {
     uint64_t table = make_spied_table();
-    uint64_t other = make_table("other", "");
+    uint64_t other = rig_create(rig, "other", "");
     struct mutation mutations[] = {
         put_of(table, "a", "1"),
         put_of(other, "no", "2"),
@@ -143,8 +143,8 @@ static void writes_are_seen_and_can_be_refused_whole(void **state)
 
     mutations[2].row = SLICE("b");
     assert_ok(store_write(store, &batch));
-    assert_trace("put(a) delete(b) stored(1000000) deleted(b) end ");
-    assert_int_equal(mutations[1].stored_version, 1000000);
+    assert_trace("put(a) delete(b) stored(1700000000000) deleted(b) end ");
+    assert_int_equal(mutations[1].stored_version, RIG_EPOCH_MS);
     batch_release(&batch);
 }
 
@@ -186,7 +186,7 @@ static void schema_changes_are_seen_and_can_be_refused(void **state)
     uint64_t table = make_spied_table();
 
     (void)state;
-    assert_refused(alter(table, "f:versions=1\nobservers=none"), EPERM, "history stays");
+    assert_refused(rig_alter(rig, table, "f:versions=1\nobservers=none"), EPERM, "history stays");
     assert_trace("change(1) end ");
     assert_ok(admin(table, ADMIN_SNAPSHOT, "s"));
     assert_ok(admin(table, ADMIN_TRUNCATE, ""));
@@ -214,8 +214,8 @@ static void what_an_observer_reads_and_adds_is_atomic_and_indexed(void **state)
 {
     add_module();
 
-    uint64_t counts = make_table("counts", "index=f:q\nobservers=counter");
-    uint64_t table = make_table("t", "observers=counter");
+    uint64_t counts = rig_create(rig, "counts", "index=f:q\nobservers=counter");
+    uint64_t table = rig_create(rig, "t", "observers=counter");
     struct mutation put = put_of(table, "r", "x");
     struct batch batch = batch_of(&put, 1);
     struct predicate predicate = where(COMPARE_EQUAL, "801");

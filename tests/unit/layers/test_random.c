@@ -67,7 +67,7 @@ static void add_mutation(struct rng *rng, uint64_t table, struct batch *batch)
         mutation.row = batch->mutations[0].row;
     if (mutation.kind == MUTATION_DELETE_VERSION ||
         (mutation.kind == MUTATION_PUT && rng_one_in(rng, 3)))
-        mutation.version = clock_ms + 3 - (int64_t)rng_below(rng, rng_one_in(rng, 2) ? 6 : 60);
+        mutation.version = rig->now_ms + 3 - (int64_t)rng_below(rng, rng_one_in(rng, 2) ? 6 : 60);
     if (mutation.kind == MUTATION_DELETE_VERSION && rng_one_in(rng, 2)) {
         struct get get = {table, NULL, mutation.row, mutation.family, mutation.qualifier};
         struct cell newest;
@@ -136,7 +136,7 @@ static void administer(struct rng *rng, uint64_t table)
         assert_ok(admin(table, ADMIN_TRUNCATE, ""));
         break;
     case 3:
-        assert_ok(alter(table, "g:bloom=row"));
+        assert_ok(rig_alter(rig, table, "g:bloom=row"));
         assert_ok(drop_family(table, "g"));
         break;
     default:
@@ -190,16 +190,16 @@ static void indexes_agree_with_scans(void **state)
     (void)state;
     for (uint64_t seed = 0; seed < 6; seed++) {
         struct rng rng = {seed};
-        uint64_t table = make_table("t", seed % 3 ? INDEXES : INDEXES "salt=3");
+        uint64_t table = rig_create(rig, "t", seed % 3 ? INDEXES : INDEXES "salt=3");
 
         for (int step = 0; step < 500; step++) {
-            clock_ms += (int64_t)rng_below(&rng, 3);
+            rig->now_ms += (int64_t)rng_below(&rng, 3);
             if (rng_one_in(&rng, 25)) {
                 administer(&rng, table);
             } else if (rng_one_in(&rng, 40)) {
-                assert_ok(alter(table, PICK(&rng, rules)));
+                assert_ok(rig_alter(rig, table, PICK(&rng, rules)));
                 assert_ok(write_something(&rng, table));
-                assert_ok(alter(table, INDEXES));
+                assert_ok(rig_alter(rig, table, INDEXES));
             } else if (rng_one_in(&rng, 150)) {
                 reopen();
             } else {
@@ -240,8 +240,8 @@ static void assert_mirrors(struct feed_reader *reader, uint64_t table, uint64_t 
 static void a_feed_keeps_a_copy(void **state)
 {
     struct rng rng = {1};
-    uint64_t table = make_table("t", "");
-    uint64_t mirror = make_table("mirror", INDEXES);
+    uint64_t table = rig_create(rig, "t", "");
+    uint64_t mirror = rig_create(rig, "mirror", INDEXES);
     struct feed_reader *reader;
 
     (void)state;
@@ -249,7 +249,7 @@ static void a_feed_keeps_a_copy(void **state)
         assert_ok(write_something(&rng, table));
     assert_ok(feed_open(store, &(struct feed_request){table, true, ignore_wake}, &reader));
     for (int step = 0; step < 3000; step++) {
-        clock_ms += (int64_t)rng_below(&rng, 3);
+        rig->now_ms += (int64_t)rng_below(&rng, 3);
         if (rng_one_in(&rng, 25))
             administer(&rng, table);
         else
@@ -292,8 +292,8 @@ static void await_writes(struct writer *writers, size_t count)
 
 static void indexes_and_feeds_start_under_concurrent_writers(void **state)
 {
-    uint64_t table = make_table("t", "");
-    uint64_t mirror = make_table("mirror", "");
+    uint64_t table = rig_create(rig, "t", "");
+    uint64_t mirror = rig_create(rig, "mirror", "");
 
     (void)state;
     for (uint64_t round = 0; round < 12; round++) {
@@ -306,10 +306,10 @@ static void indexes_and_feeds_start_under_concurrent_writers(void **state)
             writers[i] = (struct writer){.rng = {round * 10 + i}, .table = table, .stop = &stop};
             assert_ok(thread_start(&writers[i].thread, "writer", keep_writing, &writers[i]));
         }
-        assert_ok(alter(table, "index=none\nsearch=none"));
+        assert_ok(rig_alter(rig, table, "index=none\nsearch=none"));
         await_writes(writers, ARRAY_SIZE(writers));
         assert_ok(feed_open(store, &(struct feed_request){table, true, ignore_wake}, &reader));
-        assert_ok(alter(table, INDEXES));
+        assert_ok(rig_alter(rig, table, INDEXES));
         assert_int_equal(verified(table).indexes, 4);
         assert_ok(admin(table, round % 2 ? ADMIN_FLUSH : ADMIN_TRUNCATE, ""));
         await_writes(writers, ARRAY_SIZE(writers));

@@ -1,9 +1,16 @@
+index_check = static_library('index_check', 'index_check.c', dependencies: test_support)
+
 foreach name, suites : {
   'model': ['unit', 'threads'],
 }
   test(
     'local_' + name,
-    executable('test_' + name, 'test_' + name + '.c', dependencies: test_support),
+    executable(
+      'test_' + name,
+      'test_' + name + '.c',
+      link_with: index_check,
+      dependencies: test_support,
+    ),
     suite: suites,
     timeout: 600,
   )

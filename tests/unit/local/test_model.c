@@ -11,6 +11,7 @@
 #include "engine/base/task.h"
 #include "tests/support/model.h"
 #include "tests/support/rig.h"
+#include "tests/unit/local/index_check.h"
 
 enum {
     STEPS = 1200,
@@ -32,6 +33,7 @@ struct subject {
     struct rng rng;
     uint64_t table;
     uint64_t rows; /* how many distinct keys it uses */
+    bool is_indexed;
     struct model *model;
     struct model *snapshot;
     int64_t snapshot_ms;
@@ -234,6 +236,8 @@ static void compare_all(struct subject *s)
 {
     compare_scan(s, &(struct scan){.table = s->table, .max_versions = ALL_VERSIONS}, s->model,
                  now(s));
+    if (s->is_indexed)
+        check_indexes(s->rig->store, NULL, s->model, now(s), &s->rng);
 }
 
 static void check_scan(struct subject *s)
@@ -245,6 +249,8 @@ static void check_scan(struct subject *s)
     if (s->moment && pick(s, 4) == 0) {
         scan.moment = s->moment;
         compare_scan(s, &scan, s->at_moment, s->moment->now_ms);
+        if (s->is_indexed)
+            check_indexes(s->rig->store, s->moment, s->at_moment, s->moment->now_ms, &s->rng);
     } else if (s->snapshot && pick(s, 4) == 0) {
         assert_ok(store_find(s->rig->store, s->table, SLICE("kept"), &snapshot));
         scan.table = snapshot->id;
@@ -421,6 +427,8 @@ static void subject_start(struct subject *s, struct rig *rig, uint64_t seed, con
     struct buf lines = {0};
 
     *s = (struct subject){.rig = rig, .rng = {seed}, .rows = seed % 2 ? ROWS : 3};
+    s->is_indexed = seed / 2 % 2;
+    buf_add_str(&lines, s->is_indexed ? CHECKED_INDEXES : "");
     for (size_t i = 0; i <= seed % ARRAY_SIZE(families); i++)
         add_family_settings(s, families[i], &lines);
     buf_printf(&lines, "salt=%d\ncompaction_min=%d", pick(s, 4) ? 0 : 3, 2 + (int)(seed % 7));
