@@ -101,7 +101,8 @@ static int open_when_free(const struct store_options *options, struct store **st
                         "%s is already mounted on %s; use it there, or run 'rowfs umount %s' first",
                         options->location, other.point, other.point);
         if (steady_now_us() > deadline_us)
-            break;
+            return fail(EBUSY, "%s is in use by another process; 'fuser -v %s' says which to end",
+                        options->location, options->location);
         usleep(BUSY_POLL_US);
     }
     return rc;

@@ -59,7 +59,7 @@ static int make_directory(const char *path, mode_t mode, char absolute[PATH_MAX]
             mkdir(parent, 0777);
     }
     if (mkdir(path, mode) < 0 && errno != EEXIST)
-        return fail_errno("cannot create %s", path);
+        return fail_errno("cannot create '%s'", path);
     if (!realpath(path, absolute) || stat(absolute, &status) < 0)
         return fail_errno("%s", path);
     return S_ISDIR(status.st_mode) ? 0 : fail(ENOTDIR, "%s is a file; name a directory", path);
@@ -94,6 +94,8 @@ static int prepare_data(const char *data, bool read_only, struct mount_paths *pa
     int rc;
 
     if (strstr(data, "://")) {
+        if (!slice_starts_with(slice_str(data), SLICE("hbase://")))
+            return fail(EINVAL, "cannot mount %s: name a directory, or hbase://HOST:PORT", data);
         snprintf(paths->data, sizeof(paths->data), "%s", data);
         return 0;
     }

@@ -115,6 +115,8 @@ def test_a_folder_that_holds_something_else_is_left_alone(sandbox):
         ("a/data a", 1, "overlap"),
         ("a a/mnt", 1, "overlap"),
         ("/etc/passwd mnt", 1, "is a file"),
+        ("ftp://127.0.0.1 mnt", 1, "hbase://HOST:PORT"),
+        ("-o coprocessor=missing.so data mnt", 1, "missing.so"),
         ("-o ro missing mnt", 1, "No such file"),
         ("-o bogus data mnt", 2, "no mount option 'bogus'"),
         ("-o cache_size=lots data mnt", 2, "cache_size"),
