@@ -82,9 +82,25 @@ int coprocessor_add(struct store *store, const struct rowfs_module *module)
     return finish_adding(layer, registry_add(&layer->registry, module));
 }
 
-int coprocessor_check_writable(struct store *store, const struct schema *schema)
+int coprocessor_check_writable(struct store *store, const struct schema *schema,
+                               const struct cell *cell)
 {
-    return schema->attributes ? observers_check_loaded(&find_layer(store)->registry, schema) : 0;
+    struct slice names = attachments_of(schema, ATTACHED_OBSERVER);
+
+    if (names.len == 0)
+        return 0;
+
+    struct coprocessors *layer = find_layer(store);
+    struct rowfs_cell visible = coprocessor_cell(cell);
+    struct events events = {0};
+    int rc = observers_check_loaded(&layer->registry, schema);
+
+    if (rc == 0)
+        rc = events_add_named(&events, &layer->registry, names, layer->store.inner, schema);
+    for (size_t i = 0; i < events.count && rc == 0; i++)
+        rc = EVENT_ASK(&events.items[i], before_open, &events.items[i].visible, &visible);
+    events_end(&events);
+    return rc;
 }
 
 const struct rowfs_endpoint *coprocessor_endpoint_at(struct store *store, size_t position)

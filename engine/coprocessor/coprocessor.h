@@ -14,8 +14,9 @@ int coprocessor_layer_open(struct store *inner, struct store **store);
 int coprocessor_load(struct store *store, const char *path);
 int coprocessor_add(struct store *store, const struct rowfs_module *module);
 
-/* EPERM if the table names an observer that is not loaded, as any write to it would be. */
-int coprocessor_check_writable(struct store *store, const struct schema *schema);
+/* Lets the table's observers refuse a put before its value is known. EPERM if one is missing. */
+int coprocessor_check_writable(struct store *store, const struct schema *schema,
+                               const struct cell *cell);
 
 /* The endpoints that were added, in that order; NULL past the last. */
 const struct rowfs_endpoint *coprocessor_endpoint_at(struct store *store, size_t position);

@@ -124,6 +124,12 @@ struct rowfs_observer {
     int (*before_get)(struct rowfs_event *event, const struct rowfs_cell *wanted);
     int (*after_get)(struct rowfs_event *event, const struct rowfs_cell *cell);
 
+    /*
+     * A cell's file is about to be written; its value is not known yet. Refuse here whatever you
+     * can, as well as in before_put: that runs when the file is closed, and shells ignore it then.
+     */
+    int (*before_open)(struct rowfs_event *event, const struct rowfs_cell *cell);
+
     /* For each mutation of a batch in order, and then once. A refusal fails the whole batch. */
     int (*before_put)(struct rowfs_event *event, enum rowfs_mutation_kind kind,
                       const struct rowfs_cell *cell);

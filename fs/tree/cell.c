@@ -15,10 +15,12 @@ int refuse_bare_name(const struct site *site)
 
 int cell_check_writable(const struct site *site)
 {
-    int rc = schema_admits_family(site->schema, column_key_split(site->at.column).family);
+    struct column column = column_key_split(site->at.column);
+    struct cell cell = {site->at.row, column.family, column.qualifier};
+    int rc = schema_admits_family(site->schema, column.family);
 
     if (rc == 0)
-        rc = coprocessor_check_writable(site->fs->store, site->schema);
+        rc = coprocessor_check_writable(site->fs->store, site->schema, &cell);
     return rc == 0 && site->at.leaf.len ? stored_admits_version(site) : rc;
 }
 

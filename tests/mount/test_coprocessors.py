@@ -42,6 +42,34 @@ def test_the_audit_observer(mount, build):
     fs.refused("echo truncate > users/.ctl", errno.EPERM, "audit: that would change the rows")
 
 
+GUARD = r"""
+#include <errno.h>
+#include <rowfs_coprocessor.h>
+static int check_row(struct rowfs_event *event, const struct rowfs_cell *cell)
+{
+    return cell->row.data[0] == '_' ? event->host->refuse(EACCES, "that row is reserved") : 0;
+}
+static int check_put(struct rowfs_event *event, enum rowfs_mutation_kind kind,
+                     const struct rowfs_cell *cell)
+{
+    return cell->value.len > 4 ? event->host->refuse(EFBIG, "too long") : check_row(event, cell);
+}
+static const struct rowfs_observer guard = {
+    "guard", .before_open = check_row, .before_put = check_put};
+static const struct rowfs_observer *const observers[] = {&guard, 0};
+const struct rowfs_module rowfs_module = {ROWFS_COPROCESSOR_ABI, observers};
+"""
+
+
+def test_refusals_reach_the_shell(mount, build):
+    fs = mount(build("guard", GUARD))
+    fs.sh("rowfs create t observers=guard; mkdir t/r t/_r; echo ok > t/r/d:q")
+    fs.refused("echo ok > t/_r/d:q", errno.EACCES, "guard: that row is reserved")
+    fs.refused("echo lengthy | cat > t/r/d:q", errno.EFBIG, "guard: too long")
+    fs.refused("mv t/r t/_s", errno.EACCES)
+    fs.sh("cat t/.jsonl", '{"row":"r","d:q":"ok"}\n')
+
+
 def test_a_table_whose_observer_is_missing_refuses_writes(mount, build):
     fs = mount(build("audit"))
     fs.sh("mkdir audit; rowfs create t observers=audit; echo put r/d:q 1 > t/.batch")
