@@ -30,6 +30,7 @@ struct mutation {
     bool has_mtime;
     int64_t mtime_ns;
     bool skip_if_invisible; /* drop a put that would be invisible at once, rather than ERANGE */
+    bool may_renumber;      /* if an earlier delete would hide it, as on HBase, take VERSION_NEXT */
 
     /* Results of a put or append, set by a write that succeeds. */
     int64_t stored_version; /* -1 if skipped */

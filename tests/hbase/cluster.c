@@ -76,6 +76,13 @@ static void add_printable(struct buf *out, struct slice bytes)
     }
 }
 
+void describe_column(struct buf *out, struct slice row, struct slice family, struct slice qualifier)
+{
+    add_printable(out, row);
+    buf_printf(out, "/%.*s:", SLICE_ARG(family));
+    add_printable(out, qualifier);
+}
+
 void describe_scan(struct store *store, const struct scan *scan, struct buf *out)
 {
     struct cursor *cursor;
@@ -84,9 +91,7 @@ void describe_scan(struct store *store, const struct scan *scan, struct buf *out
     buf_clear(out);
     assert_ok(store_scan(store, scan, &cursor));
     while (assert_ok(cursor_next(cursor, &cell))) {
-        add_printable(out, cell.row);
-        buf_printf(out, "/%.*s:", SLICE_ARG(cell.family));
-        add_printable(out, cell.qualifier);
+        describe_column(out, cell.row, cell.family, cell.qualifier);
         buf_printf(out, "@%" PRId64, comparable_version(cell.version));
         if (scan->sizes_only) {
             buf_printf(out, "#%zu", cell.size);

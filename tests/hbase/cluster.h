@@ -20,5 +20,8 @@ uint64_t create_classic_table(struct store *store, const char *lines);
 /* All versions that came from a clock become the same one. */
 int64_t comparable_version(int64_t version);
 
+void describe_column(struct buf *out, struct slice row, struct slice family,
+                     struct slice qualifier);
+
 /* A line per cell: ROW/FAMILY:QUALIFIER@VERSION=VALUE, with #SIZE for the value if `sizes_only`. */
 void describe_scan(struct store *store, const struct scan *scan, struct buf *out);

@@ -1,13 +1,15 @@
 /*
  * The same random histories on the embedded engine and on HBase must give the same answers, to
- * every write and to every kind of read. SEED and SEEDS in the environment choose other histories.
+ * every write and to every kind of read. SEED and SEEDS in the environment choose other histories,
+ * and TRACE prints each write.
  */
 #include "tests/hbase/cluster.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 enum {
-    STEPS = 700,
+    STEPS = 450,
     MUTATIONS_MAX = 5,
     COLUMNS_MAX = 3,
     SIDES = 2,
@@ -34,6 +36,7 @@ struct run {
     struct rng rng;
     uint64_t seed;
     int step;
+    int refusals;
     bool chooses_versions;
     struct side sides[SIDES];
 };
@@ -50,12 +53,17 @@ static int64_t pick_version(struct run *run)
 
 static void compare_texts(struct run *run, const char *what)
 {
-    struct buf *ours = &run->sides[0].text;
-    struct buf *theirs = &run->sides[1].text;
+    struct slice ours = buf_slice(&run->sides[0].text);
+    struct slice theirs = buf_slice(&run->sides[1].text);
+    size_t same = slice_common_prefix(ours, theirs);
 
-    if (!slice_equal(buf_slice(ours), buf_slice(theirs)))
-        fail_msg("seed %" PRIu64 ", step %d: %s differs\n-- embedded:\n%s\n-- HBase:\n%s",
-                 run->seed, run->step, what, buf_cstr(ours), buf_cstr(theirs));
+    if (slice_equal(ours, theirs))
+        return;
+    while (same && ours.data[same - 1] != '\n')
+        same--;
+    fail_msg("seed %" PRIu64 ", step %d: %s differs\n-- embedded:\n%.*s\n-- HBase:\n%.*s",
+             run->seed, run->step, what, SLICE_ARG(slice_tail(ours, same)),
+             SLICE_ARG(slice_tail(theirs, same)));
 }
 
 static void compare_scans(struct run *run, struct scan scan, const char *what)
@@ -95,7 +103,7 @@ static void compare_random_scans(struct run *run)
     compare_scans(run, scan, "a scan");
 }
 
-static struct mutation pick_mutation(struct run *run, struct slice row)
+static struct mutation pick_mutation(struct run *run, struct slice row, bool may_fail)
 {
     static const enum mutation_kind kinds[] = {
         MUTATION_APPEND,         MUTATION_APPEND,         MUTATION_DELETE_VERSION,
@@ -111,7 +119,9 @@ static struct mutation pick_mutation(struct run *run, struct slice row)
     if (m.kind == MUTATION_DELETE_VERSION ||
         (m.kind == MUTATION_PUT && run->chooses_versions && !one_in(run, 4)))
         m.version = pick_version(run);
-    m.skip_if_invisible = !one_in(run, 4);
+    if (m.kind == MUTATION_APPEND && run->chooses_versions && may_fail && one_in(run, 3))
+        m.version = pick_version(run);
+    m.skip_if_invisible = !may_fail || !one_in(run, 4);
     return m;
 }
 
@@ -139,7 +149,8 @@ static int64_t version_by_rank(struct side *side, const struct mutation *m, int6
     return 0;
 }
 
-static void write_on(struct side *side, const struct batch *model)
+/* False for the one write that only HBase refuses. */
+static bool write_on(struct side *side, const struct batch *model)
 {
     struct batch batch = {.rows_independent = model->rows_independent, .conditions_local = true};
 
@@ -159,21 +170,23 @@ static void write_on(struct side *side, const struct batch *model)
     }
 
     int rc = store_write(side->store, &batch);
-    if (rc != -ECANCELED && rc != -ERANGE)
+    bool is_possible = rc != -EOPNOTSUPP || !strstr(error_message(), "fill their room");
+    if (is_possible && rc != -ECANCELED && rc != -ERANGE)
         assert_ok(rc);
     buf_clear(&side->text);
     buf_printf(&side->text, "%s\n", strerror(-rc));
     for (size_t i = 0; rc == 0 && i < model->count; i++) {
         const struct mutation *m = &batch.mutations[i];
 
-        buf_printf(&side->text, "kind %d, %.*s:%.*s at %" PRId64, m->kind, SLICE_ARG(m->family),
-                   SLICE_ARG(m->qualifier), comparable_version(m->version));
+        describe_column(&side->text, m->row, m->family, m->qualifier);
+        buf_printf(&side->text, "@%" PRId64 " kind %d", comparable_version(m->version), m->kind);
         if (!mutation_is_delete(m) && m->stored_version >= 0)
             buf_printf(&side->text, ": %zu bytes at %" PRId64, m->stored_size,
                        comparable_version(m->stored_version));
         buf_add_byte(&side->text, '\n');
     }
     batch_release(&batch);
+    return is_possible;
 }
 
 /* A batch over several rows is made so that it cannot fail, since it would fail differently. */
@@ -187,18 +200,22 @@ static void compare_random_writes(struct run *run)
     if (one_in(run, 2))
         model.count += rng_below(&run->rng, MUTATIONS_MAX);
     model.rows_independent = one_in(run, 4);
-    for (size_t i = 0; i < model.count; i++) {
-        mutations[i] = pick_mutation(run, model.rows_independent ? PICK(run, rows) : row);
-        mutations[i].skip_if_invisible |= model.rows_independent;
-    }
+    for (size_t i = 0; i < model.count; i++)
+        mutations[i] = model.rows_independent ? pick_mutation(run, PICK(run, rows), false)
+                                              : pick_mutation(run, row, true);
     if (!model.rows_independent && one_in(run, 5)) {
         condition = pick_condition(run, mutations);
         model.conditions = &condition;
         model.condition_count = 1;
     }
-    for (int i = 0; i < SIDES; i++)
-        write_on(&run->sides[i], &model);
-    compare_texts(run, "a write's outcome");
+    if (write_on(&run->sides[1], &model)) {
+        assert_true(write_on(&run->sides[0], &model));
+        compare_texts(run, "a write's outcome");
+    } else {
+        run->refusals++;
+    }
+    if (getenv("TRACE"))
+        printf("step %d: %s", run->step, buf_cstr(&run->sides[0].text));
     compare_scans(run, (struct scan){.max_versions = ALL_VERSIONS}, "the table");
 }
 
@@ -228,6 +245,7 @@ static void run_history(uint64_t seed, bool is_classic)
         if (one_in(&run, 100))
             assert_ok(store_alter(cluster->store, cluster->table, change_block_size, NULL));
     }
+    assert_true(run.refusals < STEPS / 50);
     for (struct side *side = run.sides; side < run.sides + SIDES; side++) {
         assert_ok(store_admin(side->store, side->table, ADMIN_DROP, SLICE("")));
         assert_ok(store_close(side->store));

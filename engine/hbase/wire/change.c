@@ -10,6 +10,7 @@ void change_begin(struct change *change, struct slice row, bool fsync)
 {
     change->row = row;
     change->fsync = fsync;
+    change->needs_two_steps = false;
     for (int part = 0; part < CHANGE_PARTS; part++)
         buf_clear(&change->parts[part]);
 }
@@ -58,13 +59,14 @@ void change_write_part(const struct change *change, enum change_part part, struc
     out->failed |= change->parts[part].failed;
 }
 
-void change_write_whole(const struct change *change, struct buf *out, int id)
+void change_write_parts(const struct change *change, enum change_part first, struct buf *out,
+                        int id)
 {
     thrift_struct(out, id);
     thrift_binary(out, 1, change->row);
 
     size_t list = thrift_list(out, 2, THRIFT_STRUCT);
-    for (int part = CHANGE_PARTS - 1; part >= 0; part--) {
+    for (int part = CHANGE_PARTS - 1; part >= (int)first; part--) {
         if (change_has(change, part)) {
             thrift_count(out, list);
             thrift_struct(out, part == CHANGE_PUT ? 1 : 2);

@@ -18,6 +18,7 @@ enum change_part {
 struct change {
     struct slice row;
     bool fsync;
+    bool needs_two_steps;           /* it comes out right only if the deletes are written first */
     struct buf parts[CHANGE_PARTS]; /* each empty, or a struct that ends in an open list */
     size_t lists[CHANGE_PARTS];
 };
@@ -38,5 +39,6 @@ static inline bool change_has(const struct change *change, enum change_part part
 /* Writes one part as an item of a list. */
 void change_write_part(const struct change *change, enum change_part part, struct buf *out);
 
-/* Writes them all as the TRowMutations in field `id`. */
-void change_write_whole(const struct change *change, struct buf *out, int id);
+/* Writes the parts from `first` on as the TRowMutations in field `id`. */
+void change_write_parts(const struct change *change, enum change_part first, struct buf *out,
+                        int id);

@@ -15,9 +15,8 @@ enum compare_op {
     COMPARE_GREATER = 5,
 };
 
-enum list_operator {
-    MUST_PASS_ALL = 1,
-    MUST_PASS_ONE = 2,
+enum {
+    MUST_PASS_ALL = 1
 };
 
 static void add_number(struct buf *out, unsigned id, uint64_t value)
@@ -95,7 +94,7 @@ void filter_value_hint(struct filter *filter, const struct value_hint *hint)
     add_member(filter, CLASS("SingleColumnValueFilter"), &message);
 }
 
-static void add_column_range(struct filter *filter, struct key_range range)
+void filter_qualifiers(struct filter *filter, struct key_range range)
 {
     struct buf message = {0};
 
@@ -105,16 +104,6 @@ static void add_column_range(struct filter *filter, struct key_range range)
     if (range.stop.len)
         add_bytes(&message, 3, range.stop);
     add_member(filter, CLASS("ColumnRangeFilter"), &message);
-}
-
-void filter_qualifiers(struct filter *filter, struct key_range range)
-{
-    struct filter either = {0};
-
-    add_column_range(&either, (struct key_range){.stop = SLICE("\0")});
-    add_column_range(&either, range);
-    add_number(&either.members, 1, MUST_PASS_ONE);
-    add_member(filter, CLASS("FilterList"), &either.members);
 }
 
 void filter_version(struct filter *filter, int64_t version)

@@ -17,8 +17,7 @@ struct filter {
 void filter_rows_past(struct filter *filter, struct slice row, bool reverse);
 void filter_value_hint(struct filter *filter, const struct value_hint *hint);
 
-/* Also passes the empty qualifier: a family's delete markers lie there, and a seek could miss them.
- */
+/* From `start` up to but not including `stop`, as for rows. */
 void filter_qualifiers(struct filter *filter, struct key_range range);
 
 void filter_version(struct filter *filter, int64_t version);

@@ -150,16 +150,18 @@ static int store_version(struct column_plan *plan, struct mutation *mutation, in
     return insert(plan, (struct version){number, value, true});
 }
 
-static int put_chosen(struct column_plan *plan, struct mutation *put)
+static int put_chosen(struct column_plan *plan, struct mutation *put, struct slice value)
 {
     bool is_kept = would_be_kept(plan, put->version);
 
     if (is_kept && !is_hidden_by_marker(plan, put->version))
-        return store_version(plan, put, put->version, put->value);
-    if (put->skip_if_invisible) {
+        return store_version(plan, put, put->version, value);
+    if (put->skip_if_invisible || (is_kept && put->may_renumber)) {
         put->stored_version = -1;
-        if (is_kept && (!plan->stranded || plan->stranded->version <= put->version))
+        if (is_kept && (!plan->stranded || plan->stranded->version <= put->version)) {
             plan->stranded = put;
+            plan->stranded_value = value;
+        }
         return 0;
     }
     if (is_kept)
@@ -185,6 +187,11 @@ static int put_automatic(struct column_plan *plan, struct mutation *put, struct 
     return store_version(plan, put, number, value);
 }
 
+static int put_value(struct column_plan *plan, struct mutation *put, struct slice value)
+{
+    return put->version >= 0 ? put_chosen(plan, put, value) : put_automatic(plan, put, value);
+}
+
 static int append(struct column_plan *plan, struct mutation *mutation)
 {
     struct slice old = newest(plan) ? newest(plan)->value : SLICE("");
@@ -194,6 +201,9 @@ static int append(struct column_plan *plan, struct mutation *mutation)
     if (len > (uint64_t)plan->survey.max_value_size)
         return fail(EFBIG, "the value would be larger than max_value_size (%" PRId64 " bytes)",
                     plan->survey.max_value_size);
+    if (mutation->version >= 0 && newest(plan) && mutation->version < newest(plan)->number)
+        return fail(ERANGE, "an append cannot go beneath the newest version, %" PRId64,
+                    newest(plan)->number);
     if (old.data != joined->data || old.len != joined->len || len >= plan->joined_capacity) {
         char *room = arena_alloc(&plan->arena, 2 * len + 1);
 
@@ -205,7 +215,7 @@ static int append(struct column_plan *plan, struct mutation *mutation)
     }
     slice_copy((char *)joined->data + joined->len, mutation->value);
     joined->len = len;
-    return put_automatic(plan, mutation, *joined);
+    return put_value(plan, mutation, *joined);
 }
 
 static void delete_through(struct column_plan *plan, int64_t version)
@@ -250,8 +260,7 @@ int column_plan_apply(struct column_plan *plan, struct mutation *mutation)
 {
     switch (mutation->kind) {
     case MUTATION_PUT:
-        return mutation->version >= 0 ? put_chosen(plan, mutation)
-                                      : put_automatic(plan, mutation, mutation->value);
+        return put_value(plan, mutation, mutation->value);
     case MUTATION_APPEND:
         return append(plan, mutation);
     case MUTATION_DELETE_VERSION:
@@ -288,6 +297,24 @@ static void add_deletes(const struct column_plan *plan, struct change *change)
         add(plan, change, CHANGE_DELETE_VERSION, LEADING_MARKER_VERSION, SLICE(""));
 }
 
+/*
+ * Under NEW_VERSION_BEHAVIOR, versions that a write deletes still count against the family's limit
+ * for that write's puts, and can push out for good the oldest of those that are to stay.
+ */
+static bool would_overflow(const struct column_plan *plan)
+{
+    struct entries visible = plan->survey.visible;
+    size_t count = plan->count;
+    bool puts = false;
+
+    for (size_t i = 0; i < plan->count; i++)
+        puts |= plan->versions[i].is_new;
+    for (size_t i = 0; puts && i < visible.count; i++)
+        count += visible.items[i].version > plan->versions[0].number &&
+                 !holds(plan, visible.items[i].version);
+    return !is_classic(plan) && count > (uint64_t)plan->survey.family->retention.versions;
+}
+
 int column_plan_finish(struct column_plan *plan, struct change *change, bool by_server)
 {
     struct mutation *stranded = plan->stranded;
@@ -295,9 +322,11 @@ int column_plan_finish(struct column_plan *plan, struct change *change, bool by_
 
     /* A value that is moved or restored onto a deleted cell loses its version, not itself. */
     if (stranded && (!plan->count || newest(plan)->number < stranded->version))
-        rc = put_automatic(plan, stranded, stranded->value);
-    if (rc == 0 && plan->has_deleted)
+        rc = put_automatic(plan, stranded, plan->stranded_value);
+    if (rc == 0 && plan->has_deleted) {
         add_deletes(plan, change);
+        change->needs_two_steps |= would_overflow(plan);
+    }
     for (size_t i = 0; i < plan->count; i++) {
         const struct version *version = &plan->versions[i];
         bool is_open = by_server && version == newest(plan);

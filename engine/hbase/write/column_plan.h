@@ -48,8 +48,9 @@ struct column_plan {
     int64_t hidden_through; /* in a classic family, no put up to here would show; or -1 */
     int64_t next_at_least;
 
-    /* The newest of the puts that may be skipped but that a delete marker would hide. */
+    /* The newest of the puts that a delete marker would hide, and that are not to fail for it. */
     struct mutation *stranded;
+    struct slice stranded_value;
 
     /* Appends extend their value in place, since each version is a prefix of the next. */
     struct slice joined;

@@ -144,22 +144,34 @@ static int add_get(struct survey *survey, struct buf *out, size_t list, struct s
     return survey->get_count++;
 }
 
-static void ask_for_markers(struct row_job *job, struct survey *survey, struct buf *out,
-                            size_t list, struct selection selection, const struct needs *needs)
+static int add_raw_get(struct survey *survey, struct buf *out, size_t list, struct slice row,
+                       struct selection selection, struct key_range qualifiers)
 {
     struct buf stop = {0};
 
-    buf_add_slice(&stop, needs->span.stop);
+    buf_add_slice(&stop, qualifiers.stop);
     buf_add_byte(&stop, 0);
     out->failed |= stop.failed;
-
     selection.raw = true;
-    selection.since = needs->lowest_put;
     selection.max_versions = ALL_VERSIONS;
-    filter_qualifiers(&selection.filter, (struct key_range){needs->span.start, buf_slice(&stop)});
+    filter_qualifiers(&selection.filter, (struct key_range){qualifiers.start, buf_slice(&stop)});
     filter_sizes_only(&selection.filter);
-    job->raw_at = add_get(survey, out, list, job->steps->row, &selection);
     buf_release(&stop);
+    return add_get(survey, out, list, row, &selection);
+}
+
+/* Those that delete a whole family lie under its empty qualifier. */
+static void ask_for_markers(struct row_job *job, struct survey *survey, struct buf *out,
+                            size_t list, struct selection selection, const struct needs *needs)
+{
+    struct slice row = job->steps->row;
+
+    selection.since = needs->lowest_put;
+    job->raw_at = job->raw_of_families_at =
+        add_raw_get(survey, out, list, row, selection, needs->span);
+    if (needs->span.start.len)
+        job->raw_of_families_at =
+            add_raw_get(survey, out, list, row, selection, (struct key_range){0});
 }
 
 int row_job_ask(struct row_job *job, struct survey *survey, struct buf *out, size_t list)
@@ -182,7 +194,7 @@ int row_job_ask(struct row_job *job, struct survey *survey, struct buf *out, siz
             step->family, step->qualifier, step->spans_columns ? COLUMN_PREFIX : COLUMN_EXACT};
     }
 
-    job->visible_at = job->raw_at = -1;
+    job->visible_at = job->raw_at = job->raw_of_families_at = -1;
     if (selection_is_empty(&selection) || job->steps->row.len == 0 ||
         job->steps->row.len > HBASE_ROW_MAX)
         return 0;
@@ -259,6 +271,7 @@ struct planner {
     struct guard *guard;
     struct entries visible;
     struct entries raw;
+    struct entries raw_of_families;
 
     /* Each family's last delete of the whole family or row, which undoes all before it. */
     struct mutation *wipes[FAMILIES_MAX];
@@ -317,7 +330,7 @@ static int plan_column(struct planner *planner, struct slice family, struct slic
         .max_value_size = survey->settings->max_value_size,
         .visible = entries_of_column(planner->visible, family, qualifier),
         .raw = entries_of_column(planner->raw, family, qualifier),
-        .raw_of_family = entries_of_column(planner->raw, family, SLICE("")),
+        .raw_of_family = entries_of_column(planner->raw_of_families, family, SLICE("")),
     };
     int rc = column_plan_begin(planner->plan, &column);
 
@@ -359,12 +372,15 @@ static const struct step *note_wipes(struct planner *planner, const struct row_j
 int row_job_plan(const struct row_job *job, const struct survey *survey, struct column_plan *plan,
                  struct change *change, struct guard *guard)
 {
-    struct planner planner = {survey,
-                              plan,
-                              change,
-                              guard,
-                              entries_at(survey, job->visible_at),
-                              entries_at(survey, job->raw_at)};
+    struct planner planner = {
+        .survey = survey,
+        .plan = plan,
+        .change = change,
+        .guard = guard,
+        .visible = entries_at(survey, job->visible_at),
+        .raw = entries_at(survey, job->raw_at),
+        .raw_of_families = entries_at(survey, job->raw_of_families_at),
+    };
     const struct step *step = note_wipes(&planner, job);
     const struct step *end = job->steps + job->count;
     size_t seen = 0;

@@ -28,6 +28,7 @@ struct row_job {
     /* Which of the survey's results are this row's; -1 if one was not asked for. */
     int visible_at;
     int raw_at;
+    int raw_of_families_at;
 };
 
 /* What the rows of one table are read and planned under. */

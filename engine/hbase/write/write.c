@@ -39,6 +39,7 @@ struct bundle {
 
 struct writer {
     struct cluster *cluster;
+    bool is_transaction; /* not just lines that happen to share a batch */
     struct survey survey;
     struct call survey_call;
     struct column_plan plan;
@@ -202,7 +203,7 @@ static int send_guarded(struct writer *writer, const struct guard *guard)
     thrift_binary(out, 4, guard->step->qualifier);
     thrift_i32(out, 5, COMPARE_EQUAL);
     thrift_binary(out, 6, guard->value);
-    change_write_whole(&writer->change, out, 7);
+    change_write_parts(&writer->change, CHANGE_PUT, out, 7);
     if (early_ms > 0)
         usleep((useconds_t)MIN(early_ms, 100) * 1000);
 
@@ -212,6 +213,23 @@ static int send_guarded(struct writer *writer, const struct guard *guard)
     if (open)
         learn_version(writer, open);
     return 0;
+}
+
+static int send_parts(struct writer *writer, enum change_part first)
+{
+    struct buf *out = begin_on_table(writer, &writer->call, "mutateRow", CALL_IDEMPOTENT);
+
+    change_write_parts(&writer->change, first, out, 2);
+    return run(writer, &writer->call, 0);
+}
+
+static int send_in_two_steps(struct writer *writer, const struct guard *guard)
+{
+    if (guard->step || writer->is_transaction)
+        return fail(EOPNOTSUPP, "HBase cannot delete versions of a cell and fill their room in one "
+                                "step; delete them first, by themselves");
+    add_to_bundle(writer, CHANGE_PUT);
+    return send_parts(writer, CHANGE_DELETE_THROUGH);
 }
 
 /* Sends the row's change or adds it to a bundle; 1 if its guard failed. */
@@ -229,15 +247,14 @@ static int write_row(struct writer *writer, const struct row_job *job)
     }
     if (rc < 0 || parts == 0)
         return rc;
+    if (change->needs_two_steps)
+        return send_in_two_steps(writer, &guard);
     if (guard.step)
         return send_guarded(writer, &guard);
-    if (parts == 1) {
-        add_to_bundle(writer, only);
-        return 0;
-    }
-    change_write_whole(change, begin_on_table(writer, &writer->call, "mutateRow", CALL_IDEMPOTENT),
-                       2);
-    return run(writer, &writer->call, 0);
+    if (parts > 1)
+        return send_parts(writer, CHANGE_PUT);
+    add_to_bundle(writer, only);
+    return 0;
 }
 
 /* Leaves in `jobs` those that are to be tried again. */
@@ -327,9 +344,10 @@ static int write_some(struct writer *writer, struct chunk *rest)
     return rc;
 }
 
-static int write_jobs(struct cluster *cluster, struct chunk rest)
+static int write_jobs(struct cluster *cluster, const struct batch *batch, struct chunk rest)
 {
-    struct writer writer = {cluster, .survey.settings = &cluster->settings};
+    struct writer writer = {cluster, !batch->rows_independent,
+                            .survey.settings = &cluster->settings};
     int rc = 0;
 
     while (rc == 0 && rest.count)
@@ -402,7 +420,7 @@ int cluster_write(struct store *store, struct batch *batch)
     if (rc == 0)
         rc = check_mutations(cluster, batch);
     if (rc == 0)
-        rc = write_jobs(cluster, all);
+        rc = write_jobs(cluster, batch, all);
     free(all.jobs);
     free(steps);
     return rc;

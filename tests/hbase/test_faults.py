@@ -1,0 +1,96 @@
+"""Gateways that are wrong, that restart, and that cannot be reached."""
+
+import errno
+import os
+
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("flag", "words"),
+    [("--thrift1", "it speaks Thrift1"), ("--framed", "framed"), ("--compact", "compact")],
+)
+def test_the_wrong_kind_of_gateway_is_named(sandbox, gateways, flag, words):
+    address = gateways.start("wrong", flag)
+    sandbox.sh(f"rowfs mount {address} mnt", status=1, err=words)
+
+
+@pytest.mark.parametrize("service", ["zookeeper", "master"])
+def test_another_port_of_the_cluster_is_refused(sandbox, service):
+    script = f"rowfs mount -o timeout=3s hbase://127.0.0.1:$(cat $HBASE_DIR/{service}.port) mnt"
+    sandbox.sh(script, status=1, err="hbase thrift2")
+
+
+def test_a_gateway_may_restart_in_the_middle_of_a_scan(fs, sandbox, gateways):
+    keys = [f"{n:05}" for n in range(5000)]
+    fs.sh("rowfs import t -", stdin="id,v\n" + "".join(f"{key},x\n" for key in keys))
+    other = sandbox.mount(data=gateways.start("spare"))
+
+    with os.scandir(other / "t") as listing:
+        seen = [next(listing).name]
+        gateways.stop("spare")
+        waiting = other.spawn("echo 'append 00000/d:v y' > t/.batch")
+        gateways.start("spare")
+        seen += (entry.name for entry in listing)
+    assert seen == keys
+    assert waiting.wait() == 0
+    other.sh("cat t/00000/d:v", "xy")
+
+
+@pytest.fixture
+def far(fs, sandbox, relay):
+    """A mount that goes through the relay, with one cell."""
+    fs.sh("mkdir -p t/r; printf 1 > t/r/d:n")
+    return sandbox.mount("hbase.rpc.timeout=2000", data=relay.address)
+
+
+def test_closed_idle_connections_are_replaced_unnoticed(far, relay):
+    for expected in ("2\n", "3\n"):
+        relay.hang_up()
+        far.sh("echo 'incr r/d:n' | rowfs batch t", expected)
+    far.sh("cat .errors", "")
+
+
+@pytest.mark.parametrize(("line", "value"), [("incr r/d:n", "2"), ("append r/d:n 0", "10")])
+def test_a_lost_reply_repeats_no_update(far, relay, line, value):
+    relay.lose_reply_to = "checkAndMutate"
+    far.refused(f"echo '{line}' > t/.batch", errno.EIO, "may or may not")
+    assert relay.calls("checkAndMutate") == 1
+    assert far.sh("cat t/r/d:n").strip() == value
+
+
+def test_a_lost_reply_to_a_put_makes_one_version(far, relay):
+    relay.lose_reply_to = "putMultiple"
+    far.sh("echo x > t/r/d:f; cat t/r/.versions/d:f/*", "x\n")
+    assert relay.calls("putMultiple") == 2
+
+
+def test_the_timeout_bounds_a_call_and_a_failed_close_is_reported(far, relay):
+    cell = os.open(far / "t/r/d:n", os.O_WRONLY | os.O_TRUNC)
+    os.write(cell, b"lost")
+    relay.frozen = True
+    with pytest.raises(TimeoutError):
+        os.close(cell)
+    relay.frozen = False
+
+    far.sh("cat t/r/d:n", "1")
+    for record in (far.sh("cat .errors"), far.log):
+        assert "d:n" in record
+        assert "did not answer in time" in record
+
+
+def test_a_read_only_mount_sends_no_change(fs, sandbox, relay):
+    fs.sh("mkdir -p t/r; echo x > t/r/d:q")
+    ro = sandbox.mount("ro", data=relay.address)
+    for script in (
+        "echo y > t/r/d:q",
+        "rm t/r/d:q",
+        "mkdir u",
+        "chmod 700 t",
+        "echo 'del r' > t/.batch",
+        "echo d:versions=1 > t/.schema",
+        "echo truncate > t/.ctl",
+    ):
+        ro.refused(script, errno.EROFS)
+    ro.sh("cat t/r/d:q", "x\n")
+    assert relay.calls("get") == len(relay.requests)

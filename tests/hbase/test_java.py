@@ -1,0 +1,118 @@
+"""The mount beside HBase's own client."""
+
+import errno
+import os
+import struct
+import time
+
+EVERY_BYTE = bytes(range(256))
+
+
+def test_java_reads_what_the_mount_wrote(fs, java):
+    fs.sh("mkdir -p t/%00%FF%2F t/张三; echo Ada > t/张三/d:name; echo Bo > t/张三/d:name")
+    (fs / "t/%00%FF%2F/d:%01'").write_bytes(EVERY_BYTE)
+    fs.sh("echo 'incr64 n/d:hits -2' | rowfs batch t", "-2\n")
+    versions = sorted(map(int, os.listdir(fs / "t/张三/.versions/d:name")))
+
+    cells = java.cells("t")
+    assert [(*cell[:3], cell[4]) for cell in cells] == [
+        (b"\0\xff/", b"d", b"\1'", EVERY_BYTE),
+        (b"n", b"d", b"hits", struct.pack(">q", -2)),
+        ("张三".encode(), b"d", b"name", b"Bo\n"),
+        ("张三".encode(), b"d", b"name", b"Ada\n"),
+    ]
+    assert [cells[3][3], cells[2][3]] == versions
+    assert java("increment", "t", b"n", b"d", b"hits", struct.pack(">q", 7)) == ["5"]
+
+    (description,) = java("describe", "t")
+    assert "NEW_VERSION_BEHAVIOR => 'true'" in description
+    assert description.count("{NAME =>") == 1
+
+
+def test_the_mount_reads_what_java_wrote(fs, java):
+    java("create", "t")
+    java("put", "t", b"\0\xff/", b"d", b"\1'", EVERY_BYTE)
+    java("put", "t", b".dot", b"d", b"", b"")
+    java("increment", "t", b"n", b"d", b"hits", struct.pack(">q", 1 << 40))
+
+    fs.sh("ls -U t", "%00%FF%2F\n%2Edot\nn\n")
+    assert (fs / "t/%00%FF%2F/d:%01'").read_bytes() == EVERY_BYTE
+    fs.sh("stat -c %s t/%2Edot/d: t/n/d:hits", "0\n8\n")
+    fs.sh("echo 'incr64 n/d:hits' | rowfs batch t", f"{(1 << 40) + 1}\n")
+    fs.refused("echo x > t/n/other:q", errno.EINVAL, "no family")
+
+
+def test_default_delete_rules_do_not_show(fs, java):
+    java("create", "t", "VERSIONS=100")
+    fs.sh("mkdir t/r; for i in $(seq 40); do echo $i > t/r/d:many; done")
+    fs.sh("ls t/r/.versions/d:many | wc -l", "40\n")
+    fs.sh("echo a > d:f; for i in $(seq 40); do rm d:f; echo $i > d:f; done; cat d:f", "40\n", cwd="t/r")
+    fs.sh("mv d:f d:g; mv d:g d:f; cat d:f; sed -i s/4/5/ d:f; cat d:f", "40\n50\n", cwd="t/r")
+
+    for _ in range(20):
+        java("delete", "t", b"r")
+        (fs / "t/.batch").write_text("put r/d:f x\n")
+        assert [cell[2::2] for cell in java.cells("t")] == [(b"f", b"x")]
+
+
+def test_altering_keeps_the_settings_that_rowfs_does_not_know(fs, java):
+    java("create", "t", "COMPRESSION=GZ", "DATA_BLOCK_ENCODING=FAST_DIFF", "team=search")
+    fs.sh("echo d:versions=9 > t/.schema; chmod 700 t")
+    (description,) = java("describe", "t")
+    for setting in ("VERSIONS => '9'", "'GZ'", "'FAST_DIFF'", "'team' => 'search'"):
+        assert setting in description
+    assert "NEW_VERSION_BEHAVIOR => 'true'" not in description
+
+
+def test_changes_by_others_show_within_cache_ttl(fs, java):
+    java("create", "t")
+    java("create", "doomed")
+    java("put", "t", b"r", b"d", b"q", b"old")
+    java("put", "t", b"gone", b"d", b"q", b"x")
+    look = "ls . t; cat t/r/d:q; stat -c ' %s' t/r/d:q; ls -d t/gone t/gone/d:q doomed || true"
+    fs.sh(look, ".:\ndoomed\nt\n\nt:\ngone\nr\nold 3\ndoomed\nt/gone\nt/gone/d:q\n")
+
+    java("drop", "doomed")
+    java("put", "t", b"r", b"d", b"q", b"longer")
+    java("put", "t", b"new", b"d", b"q", b"x")
+    java("delete", "t", b"gone")
+    time.sleep(1.05)
+    fs.sh(look, ".:\nt\n\nt:\nnew\nr\nlonger 6\n")
+
+
+def test_a_disabled_table_says_so(fs, java):
+    java("create", "t")
+    java("disable", "t")
+    fs.refused("ls t", errno.EIO, "is disabled")
+
+
+def test_a_scan_during_splits_gives_each_row_once(fs, java):
+    keys = [f"{n:05}" for n in range(30000)]
+    fs.sh("rowfs create t d splits=keys:10000,20000")
+    fs.sh("rowfs import t -", stdin="id,v\n" + "".join(f"{key},{'x' * 200}\n" for key in keys))
+    java("flush", "t")
+
+    # The listing is under way, with most of its pages still to fetch, whenever a region splits.
+    seen = []
+    with os.scandir(fs / "t") as listing:
+        for entry in listing:
+            seen.append(entry.name)
+            if len(seen) == 100:
+                java("split", "t", b"05000")
+    assert seen == keys
+
+    readers = [
+        fs.spawn(f"until [ -e $S/done ]; do rowfs export t/{view} --format tsv | cut -f1 | cmp - $S/{name}; done")
+        for name, view in write_expected_keys(fs, keys)
+    ]
+    java("split", "t", b"15000")
+    java("split", "t", b"25000")
+    (fs.scratch / "done").touch()
+    assert [reader.wait() for reader in readers] == [0, 0]
+    fs.sh("tail -n +2 t/.regions | cut -f1", "\n05000\n10000\n15000\n20000\n25000\n")
+
+
+def write_expected_keys(fs, keys):
+    for name, view, order in (("up", "", keys), ("down", ".reverse", keys[::-1])):
+        (fs.scratch / name).write_text("\n".join(["row", *order, ""]))
+        yield name, view
