@@ -3,8 +3,9 @@
 import os
 import time
 
-from measure import TIMEOUT
 from peer import SERVER, java_client
+
+from measure import TIMEOUT
 
 COLUMNS = ["a", "b", "c", "d"]
 

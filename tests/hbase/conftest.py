@@ -6,7 +6,6 @@ import subprocess
 import pytest
 from peer import SERVER, java_client
 from relay import Relay
-
 from tests.mount.conftest import CLUSTER, TIMEOUT, fs, mount, sandbox  # noqa: F401
 
 
@@ -49,6 +48,6 @@ def java():
 
 @pytest.fixture
 def relay():
-    started = Relay()
+    started = Relay(CLUSTER)
     yield started
     started.close()

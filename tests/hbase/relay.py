@@ -5,13 +5,12 @@ import select
 import socket
 import threading
 
-from harness import CLUSTER
-
 
 class Relay:
     """Passes bytes to and from the real gateway, until told to act as a bad network."""
 
-    def __init__(self):
+    def __init__(self, gateway):
+        self._gateway = gateway
         self.lose_reply_to = None  # a method; its next call runs, but the connection then breaks
         self.frozen = False  # requests vanish
         self.requests = []
@@ -32,7 +31,7 @@ class Relay:
         self.hang_up()
 
     def _accept(self):
-        host, port = CLUSTER.removeprefix("hbase://").split(":")
+        host, port = self._gateway.removeprefix("hbase://").split(":")
         with self._listener, contextlib.suppress(OSError):
             while True:
                 client, _ = self._listener.accept()

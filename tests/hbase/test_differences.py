@@ -62,7 +62,7 @@ def test_the_same_history_gives_the_same_tree(fs, local, seed):
 def test_moving_is_one_pipe_either_way(fs, local):
     local.sh(r"""
         rowfs create t d e
-        printf 'put %%00%%FF/d:%%0A/7\t\\x00\\xff\nput r/e:q/1 old\nput r/e:q/2 new\n' > t/.batch
+        printf 'put\t%%00%%FF/d:%%0A/7\t\\x00\\xff\nput r/e:q/1 old\nput r/e:q/2 new\n' > t/.batch
         seq 3000 | sed 's,.*,put k&/d:n &,' | rowfs batch t
     """)
     local.sh(f"rowfs export t --format cells | rowfs import {fs / 't'} -")
@@ -81,10 +81,10 @@ def test_salt_is_invisible_in_the_mount_and_spreads_the_rows(fs, java):
 
 
 def test_a_transaction_on_one_row(fs):
-    transfer = "printf 'begin\\nexpect r/d:n 1\\nput r/d:n 2\\ndel r/d:old\\ncommit\\n' | rowfs batch t"
+    lines = "begin\nexpect r/d:n 1\nput r/d:n 2\ndel r/d:old\ncommit\n"
     fs.sh("mkdir -p t/r; echo 1 > t/r/d:n; echo x > t/r/d:old")
-    fs.sh(transfer)
-    fs.sh(transfer, status=3)
+    fs.sh("rowfs batch t", stdin=lines)
+    fs.sh("rowfs batch t", stdin=lines, status=3)
     fs.sh("cat t/r/.json", '{"row":"r","d:n":"2"}\n')
 
 
@@ -93,7 +93,7 @@ def test_what_a_cluster_cannot_do_is_refused_whole(fs):
     before = fs.sh("cat t/.cells t/.schema")
     for script, reason in [
         (r"printf 'begin\nput a/d:n 1\nput b/d:n 1\ncommit\n' > t/.batch", "several rows"),
-        (r"printf 'begin\nabsent r/d:a\nabsent r/d:b\nput r/d:n 2\ncommit\n' > t/.batch", "one column"),
+        (r"printf 'begin\nabsent r/d:a\nabsent r/d:b\ndel r\ncommit\n' > t/.batch", "one column"),
         ("echo snapshot s > t/.ctl", "snapshots"),
         ("echo major_compact > t/.ctl", "HBase shell"),
         ("echo index=d:n > t/.schema", "index"),

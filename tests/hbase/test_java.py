@@ -25,7 +25,7 @@ def test_java_reads_what_the_mount_wrote(fs, java):
     assert java("increment", "t", b"n", b"d", b"hits", struct.pack(">q", 7)) == ["5"]
 
     (description,) = java("describe", "t")
-    assert "NEW_VERSION_BEHAVIOR => 'true'" in description
+    assert "'NEW_VERSION_BEHAVIOR' => 'true'" in description
     assert description.count("{NAME =>") == 1
 
 
@@ -46,8 +46,8 @@ def test_default_delete_rules_do_not_show(fs, java):
     java("create", "t", "VERSIONS=100")
     fs.sh("mkdir t/r; for i in $(seq 40); do echo $i > t/r/d:many; done")
     fs.sh("ls t/r/.versions/d:many | wc -l", "40\n")
-    fs.sh("echo a > d:f; for i in $(seq 40); do rm d:f; echo $i > d:f; done; cat d:f", "40\n", cwd="t/r")
-    fs.sh("mv d:f d:g; mv d:g d:f; cat d:f; sed -i s/4/5/ d:f; cat d:f", "40\n50\n", cwd="t/r")
+    fs.sh("cd t/r; echo a > d:f; for i in $(seq 40); do rm d:f; echo $i > d:f; done")
+    fs.sh("cd t/r; mv d:f d:g; mv d:g d:f; cat d:f; sed -i s/4/5/ d:f; cat d:f", "40\n50\n")
 
     for _ in range(20):
         java("delete", "t", b"r")
@@ -61,7 +61,7 @@ def test_altering_keeps_the_settings_that_rowfs_does_not_know(fs, java):
     (description,) = java("describe", "t")
     for setting in ("VERSIONS => '9'", "'GZ'", "'FAST_DIFF'", "'team' => 'search'"):
         assert setting in description
-    assert "NEW_VERSION_BEHAVIOR => 'true'" not in description
+    assert "NEW_VERSION_BEHAVIOR" not in description
 
 
 def test_changes_by_others_show_within_cache_ttl(fs, java):
@@ -101,18 +101,14 @@ def test_a_scan_during_splits_gives_each_row_once(fs, java):
                 java("split", "t", b"05000")
     assert seen == keys
 
-    readers = [
-        fs.spawn(f"until [ -e $S/done ]; do rowfs export t/{view} --format tsv | cut -f1 | cmp - $S/{name}; done")
-        for name, view in write_expected_keys(fs, keys)
-    ]
+    readers = []
+    for view, order in (("t", keys), ("t/.reverse", keys[::-1])):
+        expected = fs.scratch / order[0]
+        expected.write_text("\n".join(["row", *order, ""]))
+        export = f"rowfs export {view} --format tsv | cut -f1 | cmp - {expected}"
+        readers.append(fs.spawn(f"while :; do {export}; [ ! -e $S/done ] || exit 0; done"))
     java("split", "t", b"15000")
     java("split", "t", b"25000")
     (fs.scratch / "done").touch()
     assert [reader.wait() for reader in readers] == [0, 0]
     fs.sh("tail -n +2 t/.regions | cut -f1", "\n05000\n10000\n15000\n20000\n25000\n")
-
-
-def write_expected_keys(fs, keys):
-    for name, view, order in (("up", "", keys), ("down", ".reverse", keys[::-1])):
-        (fs.scratch / name).write_text("\n".join(["row", *order, ""]))
-        yield name, view

@@ -1,6 +1,7 @@
 """Runs the cmocka programs of this folder, which work at the store interface."""
 
 import pytest
+
 from harness import ROWFS
 
 
