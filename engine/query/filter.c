@@ -3,10 +3,13 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
+#include "engine/base/task.h"
 #include "engine/query/text.h"
 
 enum {
-    PATTERN_HEAP_KIB = 64 * KIB
+    PATTERN_HEAP_KIB = 64 * KIB,
+    FIRST_WINDOW = KIB,
+    QUICK_WINDOW_US = 20000,
 };
 
 struct probe {
@@ -53,8 +56,8 @@ static int compile_pattern(struct probe *probe, struct slice pattern)
     PCRE2_SIZE offset;
     int code;
 
-    probe->pattern =
-        pcre2_compile(pattern_bytes(pattern), pattern.len, options, &code, &offset, NULL);
+    probe->pattern = pcre2_compile(pattern_bytes(pattern), pattern.len,
+                                   options | PCRE2_USE_OFFSET_LIMIT, &code, &offset, NULL);
     if (!probe->pattern)
         return refuse_pattern(pattern, "is not valid PCRE2", code);
     pcre2_jit_compile(probe->pattern, PCRE2_JIT_COMPLETE); /* failing that, it is interpreted */
@@ -83,17 +86,53 @@ static void probe_release(struct probe *probe)
     pcre2_match_context_free(probe->limits);
 }
 
-static int match_pattern(const struct probe *probe, struct slice text)
+/* 1 if a match starts anywhere from `first` to `last`. It may run past them. */
+static int match_between(const struct probe *probe, struct slice text, size_t first, size_t last)
 {
-    int rc = pcre2_match(probe->pattern, pattern_bytes(text), text.len, 0, 0, probe->match,
-                         probe->limits);
+    pcre2_set_offset_limit(probe->limits, last);
 
+    int rc = pcre2_match(probe->pattern, pattern_bytes(text), text.len, first, 0, probe->match,
+                         probe->limits);
     if (rc == PCRE2_ERROR_JIT_STACKLIMIT)
-        rc = pcre2_match(probe->pattern, pattern_bytes(text), text.len, 0, PCRE2_NO_JIT,
+        rc = pcre2_match(probe->pattern, pattern_bytes(text), text.len, first, PCRE2_NO_JIT,
                          probe->match, probe->limits);
     if (rc < 0 && rc != PCRE2_ERROR_NOMATCH)
         return refuse_pattern(probe->predicate->operand, "needs to backtrack less", rc);
     return rc >= 0;
+}
+
+/* \G and the (*VERBS) mean something else in a search that resumes. */
+static bool can_resume(struct slice pattern)
+{
+    return !memmem(pattern_bytes(pattern), pattern.len, "\\G", 2) &&
+           !memmem(pattern_bytes(pattern), pattern.len, "(*", 2);
+}
+
+/*
+ * PCRE2 limits backtracking, but a pattern that reads far ahead from every byte can still take
+ * hours. So a long text is searched a window of starts at a time, with a look at the task between.
+ */
+static int match_pattern(const struct probe *probe, struct slice text)
+{
+    size_t window = FIRST_WINDOW;
+    int rc = 0;
+
+    if (text.len <= window || !can_resume(probe->predicate->operand))
+        return match_between(probe, text, 0, text.len);
+
+    task_will_block();
+    for (size_t first = 0, last; rc == 0 && first < text.len; first = last) {
+        int64_t started_us = steady_now_us();
+
+        last = MIN(first + window, text.len);
+        for (int i = 0; i < 3 && last < text.len && (text.data[last] & 0xc0) == 0x80; i++)
+            last++; /* to the start of a character */
+        rc = match_between(probe, text, first, last);
+        if (rc == 0)
+            rc = task_check();
+        window = steady_now_us() - started_us < QUICK_WINDOW_US ? window * 2 : window / 2 + 1;
+    }
+    return rc;
 }
 
 /* 1 if the text satisfies the predicate. */

@@ -219,20 +219,49 @@ def test_ages_in_a_snapshot_count_from_when_it_was_taken(fs):
     fs.sh("ls t/.snapshots/s/.since/1s; ls t/.since/1s/.snapshots/s", "r\nr\n")
 
 
-@pytest.mark.embedded
-@pytest.mark.parametrize(
-    "command",
-    ['cat "$V/.count"', 'ls "$V/.order/d:q"', 'rowfs export "$V"', 'echo delete > "$V/.ctl"'],
-)
-def test_ctrl_c_ends_a_scan_that_would_take_minutes(fs, command):
-    fs.sh("rowfs create t d splits=decimal:4")
-    fs.sh(
-        "rowfs batch t", stdin="".join(f"put {n:05}/d:q {'a' * 20}b\n" for n in range(0, 99_999, 2))
-    )
+def interrupt(fs, command, view):
+    """Sends Ctrl-C once the command has begun to scan the view, which it knows as $V."""
     scans = fs.values(".stats")["scans"]
-    slow = {"V": "t/.where/d:q~^(a+)+$"}
-    process = fs.spawn(command, env=slow, stdout=subprocess.DEVNULL)
+    process = fs.spawn(command, env={"V": view}, stdout=subprocess.DEVNULL)
     wait_until(lambda: fs.values(".stats")["scans"] > scans, "the scan began")
     os.killpg(process.pid, signal.SIGINT)
     assert process.wait(20) in (-signal.SIGINT, 128 + signal.SIGINT)
+
+
+@pytest.mark.embedded
+def test_ctrl_c_ends_a_scan_that_would_take_minutes(fs):
+    rows = "".join(f"put {n:05}/d:q {'a' * 20}b\n" for n in range(0, 99_999, 2))
+    fs.sh("rowfs create t d splits=decimal:4; rowfs batch t", stdin=rows)
+    for command in [
+        'cat "$V/.count"',
+        'ls "$V/.order/d:q"',
+        'rowfs export "$V"',
+        'echo delete > "$V/.ctl"',
+    ]:
+        interrupt(fs, command, "t/.where/d:q~^(a+)+$")
     fs.sh("cat t/.count", "50000\n")
+
+
+@pytest.mark.embedded
+def test_ctrl_c_ends_one_slow_match_of_a_long_value(fs):
+    fs.sh("mkdir -p t/r")
+    (fs / "t/r/d:q").write_text("a" * 500_000 + "!z")
+    fs.sh("ls 't/.where/d:q~a!z$'; ls 't/.where/d:q~az'", "r\n")
+    interrupt(fs, 'cat "$V/.count"', "t/.where/d:q~(?=a*[bc])")
+
+
+def test_a_pattern_finds_the_same_wherever_it_lies_in_a_long_value(fs):
+    places = [*range(1016, 1030), *range(3066, 3076), 4000]
+    rows = (f"put {n:04}/d:q {'x' * n}张三{'x' * (4000 - n)}\n" for n in places)
+    fs.sh("mkdir t; rowfs batch t", stdin="".join(rows))
+    for pattern, count in {
+        "x张三": len(places),
+        "(?<=张)三": len(places),
+        "(?<=三)$": 1,
+        "^张": 0,
+        "^.{1,9}张": 0,
+        r"\G三": 0,
+        "(?<!x)张": 0,
+        "(?<![x张三])[^x]": 0,
+    }.items():
+        assert (fs / f"t/.where/d:q~{pattern}/.count").read_text() == f"{count}\n", pattern
