@@ -24,29 +24,22 @@ static int occupant_facts(const struct site *site, struct facts *facts)
     return mark != NULL;
 }
 
-static struct node *row_node(const struct site *site)
-{
-    return site->kind == NODE_ROW ? site->node : NULL;
-}
-
 static int row_facts(const struct site *site, struct facts *facts)
 {
     struct view *view = site->place.view;
     struct row_summary summary;
 
     /* Only its lookup asks the view: that may take a scan, and a shell inside should stay there. */
-    int rc =
-        view && site->parent && site->kind == NODE_ROW ? view->ops->holds(view, site->at.row) : 1;
-    if (rc > 0)
-        rc = stored_row(site, row_node(site), &summary);
-    else
+    int rc = view && site->parent ? view->ops->holds(view, site->at.row) : 1;
+    if (rc <= 0)
         return rc;
+    rc = stored_row(site, site->node, &summary);
     if (rc > 0) {
         facts->mtime = summary.mtime;
         facts->expires_at_ms = summary.expires_at_ms;
     }
     if (rc == 0 && view)
-        return site->parent != NULL;
+        return 1;
     return rc ? rc : occupant_facts(site, facts);
 }
 
@@ -214,8 +207,11 @@ int fs_getattr(struct fs *fs, struct node *node, struct handle *handle, struct f
     struct facts facts;
     int rc = site_open(&site, fs, node);
 
+    /* A special file that is open can be read to its end, though its table was dropped. */
+    if ((rc == -ESTALE || rc == -ENOENT) && site.kind == NODE_SPECIAL && node->opens)
+        rc = 0;
     if (rc == 0 && (rc = site_facts(&site, handle, &facts)) == 0)
-        rc = stale_or_absent(fs);
+        rc = site_gone(&site);
     if (rc > 0) {
         int64_t ttl_ms = time_to_live_ms(&site, &facts);
 
@@ -293,7 +289,7 @@ int fs_access(struct fs *fs, struct node *node, int access)
     int rc = site_open(&site, fs, node);
 
     if (rc == 0 && (rc = site_exists(&site)) == 0)
-        rc = stale_or_absent(fs);
+        rc = site_gone(&site);
     if (rc > 0 && (access & X_OK) && !node_kind_is_directory(site.kind))
         rc = -EACCES;
     if (rc > 0 && access != F_OK)

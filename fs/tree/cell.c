@@ -229,7 +229,7 @@ static bool kernel_needs_lookup(const struct site *site, size_t size)
     pthread_mutex_lock(&site->fs->lock);
     bool is_short = site->node->kernel_size < size;
     pthread_mutex_unlock(&site->fs->lock);
-    return is_short && caller_current().pid && stale_first_time(site->fs);
+    return is_short && caller_current().pid && stale_first_time(site->fs, site->ino);
 }
 
 static int begin_existing(struct cell_handle *cell, const struct site *site, int flags)
@@ -248,7 +248,7 @@ static int begin_existing(struct cell_handle *cell, const struct site *site, int
 
     if (!exists) {
         /* We are not shown O_CREAT. A writer that loses this race twice most likely has it. */
-        rc = stale_or_absent(fs);
+        rc = site_gone(site);
         if (rc == -ESTALE || !flags_write(flags) || is_hidden)
             return rc;
         draft_create(draft);
@@ -342,7 +342,7 @@ int cell_open(struct site *site, int flags, struct handle **handle)
     if (site->kind == NODE_SCRATCH) {
         file = file_find(fs, MARK_SCRATCH, &site->at);
         if (!file)
-            return stale_or_absent(fs);
+            return site_gone(site);
     } else if (site->place.view) {
         file = file_new_private(fs, &site->at);
     } else {

@@ -8,7 +8,7 @@ int site_require_directory(struct fs *fs, struct node *directory)
     int rc = site_open(&site, fs, directory);
 
     if (rc == 0 && (rc = site_exists(&site)) == 0)
-        rc = stale_or_absent(fs);
+        rc = site_gone(&site);
     site_close(&site);
     return MIN(rc, 0);
 }
@@ -258,7 +258,7 @@ int fs_unlink(struct fs *fs, struct node *parent, struct slice name)
     if (rc == 0 && node_kind_is_directory(site.kind))
         rc = fail(EISDIR, "it is a directory");
     if (rc == 0 && (rc = site_exists(&site)) == 0)
-        rc = stale_or_absent(fs);
+        rc = site_gone(&site);
     if (rc > 0)
         rc = remove_file(&site);
     if (rc == 0)

@@ -19,6 +19,7 @@ struct file {
     /* Writes to the cell by any route, so that an open can tell what happened since it looked. */
     atomic_uint replacements;
     atomic_uint appends;
+    bool is_moving; /* so mv's own delete is not one of them; needs the tree's lock */
 
     /* A scratch file is nothing but this. */
     struct buf content;

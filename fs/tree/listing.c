@@ -243,7 +243,7 @@ int fs_opendir(struct fs *fs, struct node *node, struct handle **handle)
     if (rc == 0)
         rc = site_permit(&site, R_OK);
     if (rc == 0 && (rc = site_exists(&site)) == 0)
-        rc = stale_or_absent(fs);
+        rc = site_gone(&site);
     if (rc > 0)
         rc = listing_new(&site, handle);
     site_close(&site);

@@ -39,7 +39,7 @@ struct node {
 
     struct view *view;     /* owned */
     struct row_memo *memo; /* owned */
-    unsigned opens;
+    atomic_uint opens;
     struct file *file; /* while it is open as a cell or a scratch file */
     struct text *text; /* while it is open as a generated file */
 

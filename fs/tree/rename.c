@@ -67,14 +67,13 @@ static int rename_directory(struct site *from, struct site *to)
     return 0;
 }
 
-/* An open that emptied the cell must not take the move for another's write, and give way to it. */
-static void carry_truncations(struct file *file, unsigned replacements, unsigned appends)
+/* The version that an open means to replace has another number on top of another cell's history. */
+static void carry_truncations(struct file *file)
 {
     list_for_each(link, &file->handles) {
         struct draft *draft = container_of(link, struct draft, link);
 
-        if (draft->state != DRAFT_CLEAN && draft->seen_replacements == replacements &&
-            draft->seen_appends == appends)
+        if (draft->state == DRAFT_EMPTIED && draft_is_current(draft))
             draft_look(draft, NULL, false);
     }
 }
@@ -94,8 +93,6 @@ static void move_file(struct file *file, const struct site *to)
 
 static int rename_value(struct site *from, struct site *to, struct file *file, bool must_be_new)
 {
-    unsigned replacements = file ? file->replacements : 0;
-    unsigned appends = file ? file->appends : 0;
     int rc = cell_check_writable(to);
 
     pthread_mutex_lock(&to->fs->lock);
@@ -107,7 +104,7 @@ static int rename_value(struct site *from, struct site *to, struct file *file, b
         return rc;
     move_file(file, to);
     if (file)
-        carry_truncations(file, replacements, appends);
+        carry_truncations(file);
     return 0;
 }
 
@@ -155,7 +152,7 @@ static int rename_scratch(struct file *scratch, const struct site *to)
     int rc = 0;
 
     if (!scratch)
-        return stale_or_absent(to->fs);
+        return absent();
     if (to->kind != NODE_SCRATCH)
         rc = put_scratch(scratch, to);
     else if (!name_is_scratch(to->key))
@@ -240,15 +237,28 @@ static bool is_same_place(const struct site *a, const struct site *b)
            slice_equal(a->at.leaf, b->at.leaf) && site_mark_kind(a) == site_mark_kind(b);
 }
 
+static void set_moving(const struct site *site, bool is_moving)
+{
+    pthread_mutex_lock(&site->fs->lock);
+    overlay_for_each(mark, site->fs, MARK_CELL, &site->at) {
+        if (node_kind_is_directory(site->kind) || slice_equal(mark->at.leaf, site->at.leaf))
+            file_of(mark)->is_moving = is_moving;
+    }
+    pthread_mutex_unlock(&site->fs->lock);
+}
+
 static int rename_locked(struct site *from, struct site *to, struct slice name, bool must_be_new)
 {
     struct fs *fs = from->fs;
     bool has_directories = from->kind != NODE_ROW;
     int rc = has_directories ? site_hold_directories(from) : 0;
 
+    set_moving(from, true);
     if (rc == 0)
         rc = node_kind_is_directory(from->kind) ? rename_directory(from, to)
                                                 : rename_file(from, to, name, must_be_new);
+    set_moving(from, false);
+    set_moving(to, false);
     if (has_directories)
         site_settle_directories(from);
     if (rc < 0)
@@ -275,7 +285,7 @@ static int rename_within_tables(struct site *from, struct site *to, struct slice
     if (rc == 0)
         rc = site_bind(from);
     if (rc == 0 && (rc = site_exists(from)) == 0)
-        rc = stale_or_absent(from->fs);
+        rc = site_gone(from);
     if (rc > 0)
         rc = site_require_directory(to->fs, to->parent);
     if (rc < 0)

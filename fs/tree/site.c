@@ -126,7 +126,7 @@ int site_open(struct site *site, struct fs *fs, struct node *node)
 
     if (rc == 0 && site->at.table)
         rc = store_schema(fs->store, site->at.table, &site->schema);
-    return rc == -ENOENT ? stale_or_absent(fs) : rc;
+    return rc == -ENOENT ? site_gone(site) : rc;
 }
 
 void site_close(struct site *site)

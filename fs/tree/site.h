@@ -52,6 +52,13 @@ int site_bind(struct site *site);
 /* Whether the caller may do that here. EROFS for a write beneath a view. */
 int site_permit(const struct site *site, int access);
 
+/* The answer about a site that the kernel believes in, but that is gone. */
+static inline int site_gone(const struct site *site)
+{
+    error_clear();
+    return stale_first_time(site->fs, site->ino) ? -ESTALE : -ENOENT;
+}
+
 /* Whether columns are directories of versions here. */
 static inline bool site_shows_versions(const struct site *site)
 {

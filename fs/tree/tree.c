@@ -166,15 +166,15 @@ void handler_give(struct fs *fs)
     pthread_mutex_unlock(&fs->lock);
 }
 
-bool stale_first_time(struct fs *fs)
+bool stale_first_time(struct fs *fs, uint64_t ino)
 {
     pid_t pid = caller_current().pid;
     struct stale_slot *slot = &fs->stale[(unsigned)pid % STALE_SLOTS];
     int64_t now_us = steady_now_us();
 
     pthread_mutex_lock(&fs->lock);
-    bool is_first = slot->pid != pid || now_us >= slot->until_us;
-    *slot = (struct stale_slot){pid, is_first ? now_us + STALE_RETRY_US : 0};
+    bool is_first = slot->pid != pid || slot->ino != ino || now_us >= slot->until_us;
+    *slot = (struct stale_slot){pid, ino, is_first ? now_us + STALE_RETRY_US : 0};
     pthread_mutex_unlock(&fs->lock);
     return is_first;
 }

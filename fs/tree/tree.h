@@ -61,6 +61,7 @@ struct fs {
     /* The threads that were just told ESTALE, and will not look again if told twice. */
     struct stale_slot {
         pid_t pid;
+        uint64_t ino;
         int64_t until_us;
     } stale[STALE_SLOTS];
 };
@@ -74,18 +75,11 @@ static inline int64_t tree_now_ns(const struct fs *fs)
 int handler_take(struct fs *fs);
 void handler_give(struct fs *fs);
 
-/* True if the caller should be told ESTALE; false if it has just been, and is trying again. */
-bool stale_first_time(struct fs *fs);
+/* True if the caller should be told ESTALE about a file; false if it has just been. */
+bool stale_first_time(struct fs *fs, uint64_t ino);
 
 /* The caller's second try is over. Needs `lock`. */
 void stale_settle(struct fs *fs);
-
-/* The answer about a node whose name is gone. */
-static inline int stale_or_absent(struct fs *fs)
-{
-    error_clear();
-    return stale_first_time(fs) ? -ESTALE : -ENOENT;
-}
 
 /* Plain absence has no reason, and so stays out of .errors. */
 static inline int absent(void)

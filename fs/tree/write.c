@@ -10,6 +10,8 @@ static void tell_overlay(struct fs *fs, const struct mutation *mutation, const s
     overlay_for_each(mark, fs, MARK_CELL, at) {
         struct file *file = file_of(mark);
 
+        if (file->is_moving)
+            continue;
         if (mutation->kind == MUTATION_DELETE_FAMILY &&
             !slice_equal(column_key_split(mark->at.column).family, mutation->family))
             continue;

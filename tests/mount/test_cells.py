@@ -4,12 +4,15 @@ import errno
 import fcntl
 import mmap
 import os
+import pty
+import select
 import shlex
 import signal
 import subprocess
 import sys
 
 import pytest
+
 from harness import FAILS, wait_until
 
 
@@ -61,7 +64,10 @@ def python(code):
         ("echo abc > d:f; printf X | dd of=d:f bs=1 seek=1 conv=notrunc", ["abc\n", "aXc\n"]),
         ("echo abc > d:f; truncate -s 2 d:f; truncate -s 3 d:f", ["abc\n", "ab", "ab\0"]),
         ("echo abc > d:f; perl -e 'truncate q(d:f), 1 or die'", ["abc\n", "a"]),
-        ("echo a > d:f; echo b > $S/b; cp $S/b d:f; mv $S/b d:g; mv d:g d:f", ["a\n", "b\n", "b\n"]),
+        (
+            "echo a > d:f; echo b > $S/b; cp $S/b d:f; mv $S/b d:g; mv d:g d:f",
+            ["a\n", "b\n", "b\n"],
+        ),
         ("echo a > d:f; rm d:f; echo b > d:f", ["b\n"]),
         ("exec 3> d:g; mv d:g d:f; echo a >&3; exec 3>&-; test ! -e d:g", ["a\n"]),
         ("echo a > d:g; exec 3> d:g; mv d:g d:f; exec 3>&-", ["a\n", ""]),
@@ -110,6 +116,7 @@ def test_a_removed_cell_stays_removed(row):
 @pytest.mark.embedded
 def test_an_open_cell_follows_its_row(row):
     row.sh("echo > d:g; exec 3> d:f; mv ../r ../s; echo a >&3; cat ../s/d:f; ls ..", "a\ns\n")
+    row.fs.sh("cd t; exec 3> s/d:f 4> s/d:new; mv s r; exec 3>&- 4>&-; cat r/d:{f,new}", "")
 
 
 def test_appenders_lose_nothing(row):
@@ -201,7 +208,8 @@ def test_a_wait_for_a_lock_can_be_interrupted_and_ends_at_unmount(row):
         assert waiter.wait(10) not in (0, -signal.SIGKILL)
 
 
-VIM = "vim -u NONE -N -e -s -c 'set backupskip= writebackup updatecount=1 backupcopy={}' -c s/old/new/ -c wq d:f"
+VIM = """vim -u NONE -N -e -s -c 'set backupskip= writebackup updatecount=1 backupcopy={}' \\
+    -c s/old/new/ -c wq d:f"""
 EMACS = """emacs -Q --batch d:f --eval '(progn (setq backup-inhibited nil make-backup-files t)
     (erase-buffer) (insert "new\\n") (save-buffer))'; cat d:f~ | grep -x old; rm d:f~"""
 
@@ -213,12 +221,11 @@ EMACS = """emacs -Q --batch d:f --eval '(progn (setq backup-inhibited nil make-b
         VIM.format("no"),
         VIM.format("yes"),
         EMACS,
-        r"printf '\013new\r\017\r\030' | TERM=xterm script -qec 'nano -I d:f' /dev/null",
         "sed -i s/old/new/ d:f",
         "perl -i -pe s/old/new/ d:f",
         "echo new | sponge d:f",
         "echo new | TMPDIR=. sponge d:f",
-        "echo new > $S/f; rsync -aI $S/f d:f",
+        "echo new > $S/f; rsync -aI $S/f ./d:f",
         "echo new > .tmp; mv .tmp d:f",
     ],
     ids=lambda tool: tool.split("|")[-1].split()[0],
@@ -227,6 +234,22 @@ def test_a_save_makes_one_version_and_leaves_nothing(row, tool):
     row.cell.write_text("old\n")
     complaints = row.sh(f"{{ {tool}; }} 2>&1 > /dev/null")
     assert complaints == "" or tool == EMACS
+    assert row.history() == ["old\n", "new\n"]
+    assert os.listdir(row.path) == ["d:f"]
+
+
+def test_a_save_from_nano(row):
+    row.cell.write_text("old\n")
+    terminal, its_end = pty.openpty()
+    nano = row.spawn("TERM=xterm exec nano -I --locking d:f", stdin=its_end, stdout=its_end)
+    screen = b""
+    while b"old" not in screen:
+        assert select.select([terminal], [], [], 10)[0]
+        screen += os.read(terminal, 4096)
+    os.write(terminal, b"\x0bnew\x13\x18")  # cut the line, type, save, leave
+    assert nano.wait(10) == 0
+    os.close(terminal)
+    os.close(its_end)
     assert row.history() == ["old\n", "new\n"]
     assert os.listdir(row.path) == ["d:f"]
 
@@ -285,7 +308,7 @@ def test_a_full_disk_fails_the_write_and_then_recovers(sandbox):
         trap 'cd /; rowfs umount $OLDPWD/../..' EXIT; mkdir -p mnt/t/r; cd mnt/t/r; echo old > d:f
         cat /dev/zero > ../../../disk/filler || :
         for n in {1..9999}; do printf %60000s > d:$n || break; test -s d:$n; done
-        test $n -lt 9999; test ! -e d:$n; printf %60000s > d:f || cat d:f
+        test $n -lt 9999; test ! -e d:$n; printf %999999s > d:f || cat d:f
         rm ../../../disk/filler; echo new > d:f; cat d:f"""
     sandbox.sh(f"unshare -m bash -ec {shlex.quote(script)}", "old\nnew\n", err="No space left")
 

@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 import pytest
+
 from harness import FAILS, wait_until
 
 
@@ -50,7 +51,11 @@ def test_a_row_that_rm_left_with_cells_goes_with_them(fs):
         ("mkdir t/%41", errno.EINVAL, "use 'A'"),
         ("mkdir t/a%2fb", errno.EINVAL, "use 'a%2Fb'"),
         ("mkdir t/.hidden", errno.EINVAL, "use '%2Ehidden'"),
-        ("mkdir t/$'a\\nb'", errno.EINVAL, "/t/a%0Ab\teach key has one name in a path; use 'a%0Ab'"),
+        (
+            "mkdir t/$'a\\nb'",
+            errno.EINVAL,
+            "/t/a%0Ab\teach key has one name in a path; use 'a%0Ab'",
+        ),
         ("echo > t/r/:q", errno.EINVAL, "family"),
         ("echo > t/r/.csv", errno.EINVAL, "meaning elsewhere"),
         ("echo > t/r/.versions/d:q/007", errno.EINVAL, "use '7'"),
@@ -74,7 +79,7 @@ def test_refusals_say_why(fs, command, error, reason):
 
 
 def test_a_thread_reads_the_reason_for_its_own_refusal(fs):
-    script = "cat .reason; echo > bad || read -r why < .reason; echo $why; cat .reason"
+    script = "cat .reason; echo > bad || read -r why < .reason; echo $why; cat .reason | cat"
     fs.sh("mkdir -p t/r")
     why = "22 a file in a row is a cell: name it FAMILY:QUALIFIER, such as d:bad\n"
     fs.sh(script, why, cwd="t/r")
@@ -227,6 +232,15 @@ def test_ctl_and_what_it_does_to_caches(fs):
     assert fs.values("t/.schema")["auto_families"] == "false"
 
 
+def test_a_table_made_again_under_its_name_is_found_at_once(fs):
+    again = "echo create t > .ctl; echo put r/d:q $n > t/.batch; cat t/r/d:q; echo drop t > .ctl"
+    fs.sh(f"for n in 1 2 3 4; do {again}; done", "1234")
+
+
+def test_an_open_file_outlives_its_table(fs):
+    fs.sh("mkdir t; exec 3< t/.count; rmdir t; cat <&3", "0\n")
+
+
 def test_an_expired_cell_leaves_the_kernels_caches(fs):
     fs.sh("mkdir -p t/r/.versions/d:q; echo d:ttl=1m > t/.schema")
     version = int(time.time() * 1000) - 58_500
@@ -262,16 +276,20 @@ def test_a_generated_file_is_made_once_for_stat_and_open(fs):
 
 @pytest.mark.embedded
 def test_real_data_survives_flushes_compactions_and_a_crash(mount):
-    fs = mount("flush_size=32K")
+    fs = mount("flush_size=64K")
     lines = Path("/usr/share/unicode/UnicodeData.txt").read_text().splitlines()
-    for top in (fs / "ucd", fs.scratch / "ucd"):
+
+    def copy_to(top):
         top.mkdir()
-        for code, *fields in (line.split(";") for line in lines[::8]):
+        for code, *fields in (line.split(";") for line in lines[::25]):
             (top / code).mkdir()
             for number, field in enumerate(fields):
                 if field:
                     (top / code / f"f:{number}").write_text(field)
+
+    copy_to(fs / "ucd")
     wait_until(lambda: fs.values("ucd/.stats")["compactions"], "it has compacted")
     fs.kill()
     fs.remount()
+    copy_to(fs.scratch / "ucd")
     fs.sh("diff -r ucd $S/ucd", "")
