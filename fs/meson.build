@@ -1,6 +1,7 @@
 fs_sources = files(
   'name.c',
   'recipe.c',
+  'special/backup.c',
   'special/ctl.c',
   'special/errors.c',
   'special/help.c',

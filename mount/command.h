@@ -59,6 +59,9 @@ struct command {
     X(export)                                                                                      \
     X(batch)                                                                                       \
     X(top)                                                                                         \
+    X(backup)                                                                                      \
+    X(check)                                                                                       \
+    X(salvage)                                                                                     \
     X(key)                                                                                         \
     /* end */
 

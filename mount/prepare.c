@@ -47,8 +47,7 @@ static int clear_dead_mounts(const char *point)
     return rc;
 }
 
-/* As mkdir -p, with `mode` for the last directory alone. */
-static int make_directory(const char *path, mode_t mode, char absolute[PATH_MAX])
+int make_directory(const char *path, mode_t mode, char absolute[PATH_MAX])
 {
     char parent[PATH_MAX];
     struct stat status;

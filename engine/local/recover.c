@@ -12,6 +12,7 @@ static int list_file(const char *name, void *arg)
 
     file.kind = file_name_parse(name, &file.number);
     listing->has_manifest |= file.kind == FILE_MANIFEST;
+    listing->has_draft |= file.kind == FILE_MANIFEST_DRAFT;
     if (file.kind == FILE_FOREIGN && strcmp(name, "lost+found") != 0)
         snprintf(listing->foreign, sizeof(listing->foreign), "%s", name);
     if (file.kind != FILE_LOG && file.kind != FILE_STORE)
@@ -43,19 +44,25 @@ int listing_read(struct disk *disk, struct listing *listing)
     return rc;
 }
 
-int catalog_replay(struct address address, const struct entry *entry, void *catalog)
+const struct shelf *catalog_shelf_for(const struct catalog *catalog, struct address address,
+                                      const struct entry *entry)
 {
     const struct table *table = catalog_find_id(catalog, address.table);
     int family_at = table ? table_family_index(table, address.family) : -1;
 
     if (family_at < 0)
-        return 0;
+        return NULL;
 
     const struct region *region = table->regions[table_find_region(table, entry->key)];
     const struct shelf *shelf = &region->shelves[family_at];
-    if (entry->sequence <= shelf->flushed_sequence)
-        return 0;
-    return memstore_add(shelf_active(shelf), entry, NULL);
+    return entry->sequence > shelf->flushed_sequence ? shelf : NULL;
+}
+
+int catalog_replay(struct address address, const struct entry *entry, void *catalog)
+{
+    const struct shelf *shelf = catalog_shelf_for(catalog, address, entry);
+
+    return shelf ? memstore_add(shelf_active(shelf), entry, NULL) : 0;
 }
 
 struct recovery {
@@ -126,7 +133,6 @@ static int replay_log(struct recovery *recovery)
     struct log_segment segment = {0};
     int rc = 0;
 
-    replay.known_synced = checkpoint->synced;
     for (size_t i = 0; i < recovery->listing.count && rc == 0; i++) {
         const struct listed_file *file = &recovery->listing.files[i];
 
@@ -138,13 +144,8 @@ static int replay_log(struct recovery *recovery)
         if (rc == 0)
             rc = log_add_segment(&local->log, segment);
     }
-    if (rc == 0 && segment.number < checkpoint->log_number)
-        rc = fail(EIO,
-                  "%s is missing from the data directory; copy what is intact with rowfs "
-                  "salvage",
-                  file_name_of(FILE_LOG, checkpoint->log_number).text);
     local->sequence = replay.expected - 1;
-    return rc < 0 ? rc : replay_check(&replay);
+    return rc < 0 ? rc : replay_check(&replay, checkpoint->synced, checkpoint->log_number);
 }
 
 /* What was dropped must never return, and what was replayed may so far be only in the page cache.
@@ -162,26 +163,25 @@ static int cut_and_sync(struct disk *disk, const struct log_segment *segment)
     return rc;
 }
 
-static void remove_orphans(struct recovery *recovery)
+static int remove_orphans(struct recovery *recovery)
 {
-    struct listing *listing = &recovery->listing;
+    const struct listing *listing = &recovery->listing;
     struct disk *disk = &recovery->local->disk;
+    size_t count;
+    struct store_file **files = catalog_files(recovery->catalog, &count);
 
-    for (struct place at = {0}; listing->count && catalog_next_shelf(recovery->catalog, &at);) {
-        for (size_t i = at.shelf->memstore_count; i < at.shelf->count; i++) {
-            struct listed_file wanted = {.number = at.shelf->sources[i].file->summary.number};
-            struct listed_file *found =
-                bsearch(&wanted, listing->files, listing->count, sizeof(wanted), compare_listed);
-
-            if (found)
-                found->kind = FILE_FOREIGN;
-        }
-    }
+    if (!files)
+        return -ENOMEM;
     for (size_t i = 0; i < listing->count; i++) {
-        if (listing->files[i].kind == FILE_STORE)
-            disk_remove(disk, file_name_of(FILE_STORE, listing->files[i].number));
+        const struct listed_file *file = &listing->files[i];
+
+        if (file->kind == FILE_STORE && !store_files_find(files, count, file->number))
+            disk_remove(disk, file_name_of(FILE_STORE, file->number));
     }
-    disk_remove(disk, file_name_of(FILE_MANIFEST_DRAFT, 0));
+    if (listing->has_draft)
+        disk_remove(disk, file_name_of(FILE_MANIFEST_DRAFT, 0));
+    free(files);
+    return 0;
 }
 
 static int tidy_up(struct recovery *recovery)
@@ -193,10 +193,10 @@ static int tidy_up(struct recovery *recovery)
     int rc = disk_sync_directory(&local->disk, SYNC_RECOVERED_NAME);
     for (size_t i = 0; i < log->count && rc == 0; i++)
         rc = cut_and_sync(&local->disk, &log->segments[i]);
+    if (rc == 0)
+        rc = remove_orphans(recovery);
     if (rc < 0)
         return rc;
-
-    remove_orphans(recovery);
     recovery->needs_manifest |= log->count == 0;
     log_trim(log, local->replay_from);
     return log_resume(log, local->sequence);

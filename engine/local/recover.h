@@ -20,11 +20,16 @@ struct listing {
     size_t count;
     size_t capacity;
     bool has_manifest;
+    bool has_draft;
     char foreign[64]; /* the name of something that is not ours, or empty */
 };
 
 /* Free `files` afterwards, even if this fails. */
 int listing_read(struct disk *disk, struct listing *listing);
 
-/* A struct replay's `apply`: adds an entry to its memstore, unless that was flushed or is gone. */
+/* The shelf that still lacks this entry of the log; NULL if it was flushed, or is gone. */
+const struct shelf *catalog_shelf_for(const struct catalog *catalog, struct address address,
+                                      const struct entry *entry);
+
+/* A struct replay's `apply`: adds the entry to that shelf's memstore. */
 int catalog_replay(struct address address, const struct entry *entry, void *catalog);

@@ -54,6 +54,7 @@
     X(table_ctl) \
     X(settings) \
     X(root_ctl) \
+    X(backup) \
     \
     /* Measurements. */ \
     X(advice) \

@@ -62,14 +62,6 @@ static int read_files(struct parser *parser, struct file_pool *pool, uint64_t la
     return 0;
 }
 
-static int compare_number(const void *number, const void *file)
-{
-    uint64_t left = *(const uint64_t *)number;
-    uint64_t right = (*(struct store_file *const *)file)->summary.number;
-
-    return (left > right) - (left < right);
-}
-
 static int read_shelf(struct parser *parser, struct shelf *shelf)
 {
     int rc = 0;
@@ -78,13 +70,12 @@ static int read_shelf(struct parser *parser, struct shelf *shelf)
     for (size_t left = read_count(parser); left > 0 && rc == 0; left--) {
         uint64_t number = decode_varint(&parser->in);
         uint64_t bytes = decode_varint(&parser->in);
-        struct store_file **file =
-            bsearch(&number, parser->files, parser->file_count, sizeof(*file), compare_number);
+        struct store_file *file = store_files_find(parser->files, parser->file_count, number);
 
-        require(parser, file && bytes <= (*file)->bytes);
+        require(parser, file && bytes <= file->bytes);
         if (!file || parser->in.failed)
             break;
-        rc = shelf_add(shelf, (struct source){.file = *file, .bytes = bytes});
+        rc = shelf_add(shelf, (struct source){.file = file, .bytes = bytes});
     }
     return rc;
 }

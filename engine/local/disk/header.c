@@ -16,12 +16,32 @@ static const char *const magics[] = {
     [FILE_STORE] = "rowfsSTO",
 };
 
-uint64_t checksum(struct slice bytes, uint64_t file_number, uint64_t offset)
+/* Mixed in afterwards, since XXH3's own seed costs a key schedule on long input. */
+static uint64_t tie_to_place(uint64_t hash, uint64_t file_number, uint64_t offset)
 {
     uint64_t place = (file_number << 40 ^ offset) * 0x9e3779b97f4a7c15;
 
-    /* Mixed in afterwards, since XXH3's own seed costs a key schedule on long input. */
-    return XXH3_64bits(bytes.len ? bytes.data : "", bytes.len) ^ place ^ place >> 32;
+    return hash ^ place ^ place >> 32;
+}
+
+uint64_t checksum(struct slice bytes, uint64_t file_number, uint64_t offset)
+{
+    return tie_to_place(XXH3_64bits(bytes.len ? bytes.data : "", bytes.len), file_number, offset);
+}
+
+size_t checksummed_length(struct slice bytes, uint64_t file_number, uint64_t offset)
+{
+    XXH3_state_t state;
+
+    XXH3_INITSTATE(&state);
+    XXH3_64bits_reset(&state);
+    for (size_t len = 1; len + 8 <= bytes.len; len++) {
+        XXH3_64bits_update(&state, bytes.data + len - 1, 1);
+        if (tie_to_place(XXH3_64bits_digest(&state), file_number, offset) ==
+            load_u64(bytes.data + len))
+            return len + 8;
+    }
+    return 0;
 }
 
 void header_add(struct buf *out, enum file_kind kind)

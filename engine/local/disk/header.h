@@ -19,5 +19,8 @@ void header_add(struct buf *out, enum file_kind kind);
 /* Checks the start of `content`. EPROTONOSUPPORT for a newer format, EIO for anything else. */
 int header_check(struct slice content, enum file_kind kind, struct file_name name);
 
-/* XXH3. Seeding it with where the bytes belong also catches good bytes in the wrong place. */
+/* XXH3. Tying it to where the bytes belong also catches good bytes in the wrong place. */
 uint64_t checksum(struct slice bytes, uint64_t file_number, uint64_t offset);
+
+/* The length of the shortest start of `bytes` that ends with its own u64 checksum, or 0. */
+size_t checksummed_length(struct slice bytes, uint64_t file_number, uint64_t offset);

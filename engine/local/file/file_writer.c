@@ -152,52 +152,47 @@ int file_writer_add(struct file_writer *writer, const struct entry *entry)
     return buf_status(&writer->last_key);
 }
 
-static int add_bloom_and_index(struct file_writer *writer, struct buf *scratch)
+static int add_bloom(struct file_writer *writer)
 {
-    struct file_summary *summary = &writer->summary;
-    int rc = buf_status(writer->hashes.failed ? &writer->hashes : &writer->index);
+    struct buf filter = {0};
+    int rc = buf_status(&writer->hashes);
 
-    if (rc == 0 && summary->bloom != BLOOM_NONE)
+    if (rc == 0 && writer->summary.bloom != BLOOM_NONE)
         rc = bloom_build((const uint32_t *)(void *)writer->hashes.data,
-                         writer->hashes.len / sizeof(uint32_t), scratch);
-    summary->bloom_offset = next_offset(writer);
+                         writer->hashes.len / sizeof(uint32_t), &filter);
+    writer->summary.bloom_offset = next_offset(writer);
     if (rc == 0)
-        rc = add_frame(writer, buf_slice(scratch), COMPRESSION_NONE);
-    summary->index_offset = next_offset(writer);
-    if (rc == 0)
-        rc = add_frame(writer, buf_slice(&writer->index), COMPRESSION_SNAPPY);
+        rc = add_frame(writer, buf_slice(&filter), COMPRESSION_NONE);
+    buf_release(&filter);
     return rc;
 }
 
-static int add_summary(struct file_writer *writer, struct buf *scratch)
+static int add_index_and_summary(struct file_writer *writer)
 {
     struct file_summary *summary = &writer->summary;
+    int rc = buf_status(&writer->index);
 
+    summary->index_offset = next_offset(writer);
+    if (rc == 0)
+        rc = add_frame(writer, buf_slice(&writer->index), COMPRESSION_SNAPPY);
     summary->summary_offset = next_offset(writer);
     summary->first_key = buf_slice(&writer->first_key);
     summary->last_key = buf_slice(&writer->last_key);
-    buf_clear(scratch);
-    summary_encode(summary, scratch);
-    frame_encode(&writer->pending, buf_slice(scratch), COMPRESSION_NONE, summary->number,
-                 summary->summary_offset);
-    buf_add_u32(&writer->pending, (uint32_t)(scratch->len + FRAME_TRAILER_SIZE));
-    return buf_status(scratch);
+    summary_add_trailer(summary, &writer->pending);
+    return rc;
 }
 
 int file_writer_finish(struct file_writer *writer, struct store_file **file)
 {
-    struct buf scratch = {0};
-
     *file = NULL;
     if (writer->summary.contents.entries == 0)
         return 0;
 
     int rc = end_block(writer, SLICE(""));
     if (rc == 0)
-        rc = add_bloom_and_index(writer, &scratch);
+        rc = add_bloom(writer);
     if (rc == 0)
-        rc = add_summary(writer, &scratch);
-    buf_release(&scratch);
+        rc = add_index_and_summary(writer);
     if (rc == 0)
         rc = write_pending(writer);
     if (rc == 0)

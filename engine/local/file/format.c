@@ -69,6 +69,18 @@ void summary_decode(struct decoder *in, struct file_summary *summary)
         in->failed = true;
 }
 
+void summary_add_trailer(const struct file_summary *summary, struct buf *out)
+{
+    struct buf encoded = {0};
+
+    summary_encode(summary, &encoded);
+    frame_encode(out, buf_slice(&encoded), COMPRESSION_NONE, summary->number,
+                 summary->summary_offset);
+    buf_add_u32(out, (uint32_t)(encoded.len + FRAME_TRAILER_SIZE));
+    out->failed |= encoded.failed;
+    buf_release(&encoded);
+}
+
 uint64_t summary_file_bytes(const struct file_summary *summary)
 {
     uint64_t bytes = summary->summary_offset + FRAME_TRAILER_SIZE + 4;

@@ -48,6 +48,9 @@ void summary_encode(const struct file_summary *summary, struct buf *out);
 /* The keys point into the input. What makes no sense sets `in->failed`. */
 void summary_decode(struct decoder *in, struct file_summary *summary);
 
+/* Adds what ends the file: the summary's frame and its size. */
+void summary_add_trailer(const struct file_summary *summary, struct buf *out);
+
 /* The size of the whole file. */
 uint64_t summary_file_bytes(const struct file_summary *summary);
 

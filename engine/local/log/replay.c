@@ -44,11 +44,14 @@ int replay_file(struct replay *replay, uint64_t number, struct slice content,
         return -EPROTONOSUPPORT;
 
     *segment = (struct log_segment){.number = number};
+    replay->last_file = number;
     if (!replay->end_file)
         note_end(replay, number, HEADER_SIZE);
     while (record_find(content, number, &offset, &record)) {
         replay->known_synced = MAX(replay->known_synced, record.synced);
-        replay->has_ended |= record.sequence > replay->expected;
+        if (replay->jumps_gaps && record.entries.len)
+            replay->expected = MAX(replay->expected, record.sequence);
+        replay->has_ended |= record.sequence > replay->expected && !replay->jumps_gaps;
         if (replay->has_ended)
             continue;
 
@@ -72,9 +75,13 @@ int replay_file(struct replay *replay, uint64_t number, struct slice content,
     return 0;
 }
 
-int replay_check(const struct replay *replay)
+int replay_check(const struct replay *replay, uint64_t synced, uint64_t log_number)
 {
-    if (replay->known_synced < replay->expected)
+    if (replay->last_file < log_number)
+        return fail(EIO,
+                    "%s is missing from the data directory; copy what is intact with rowfs salvage",
+                    file_name_of(FILE_LOG, log_number).text);
+    if (MAX(replay->known_synced, synced) < replay->expected)
         return 0;
     return fail_damaged(file_name_of(FILE_LOG, replay->end_file), replay->end_offset,
                         "writes that had been synced are missing from here on");

@@ -4,15 +4,17 @@
 #include "engine/local/log/log.h"
 #include "engine/local/log/record.h"
 
-/* Set the first three fields, and zero the rest. */
+/* Set the fields up to the blank line, and zero the rest. */
 struct replay {
     uint64_t expected; /* the next entry that is needed; all before it are passed over */
     int (*apply)(struct address address, const struct entry *entry, void *arg);
     void *arg;
+    bool jumps_gaps; /* for salvage: go on with whatever record is whole */
 
     bool has_ended;        /* an entry is missing, so none after it counts */
     uint64_t known_synced; /* the furthest that anything says the log was on disk */
-    uint64_t end_file;     /* where the last record that counts ends */
+    uint64_t last_file;
+    uint64_t end_file; /* where the last record that counts ends */
     uint64_t end_offset;
     bool ends_in_debris; /* bytes follow there that are not zeroes */
 };
@@ -21,5 +23,5 @@ struct replay {
 int replay_file(struct replay *replay, uint64_t number, struct slice content,
                 struct log_segment *segment);
 
-/* After the last file: EIO if entries that had been synced are missing. */
-int replay_check(const struct replay *replay);
+/* After the last file: EIO if synced entries are missing. The numbers are the manifest's word. */
+int replay_check(const struct replay *replay, uint64_t synced, uint64_t log_number);

@@ -1,0 +1,67 @@
+/* What `rowfs backup` reads: the store's image, from the offset that was last written here. */
+#include "engine/base/units.h"
+#include "engine/local/care/care.h"
+#include "fs/special.h"
+
+struct backup_channel {
+    struct image *image;
+    uint64_t offset;
+};
+
+static int open_image(const struct place *place, int flags, void **state)
+{
+    struct backup_channel *channel = mem_zalloc(sizeof(*channel));
+    int rc = channel ? image_open(place->store, &channel->image) : -ENOMEM;
+
+    (void)flags;
+    if (rc < 0)
+        free(channel);
+    else
+        *state = channel;
+    return rc;
+}
+
+static int seek_image(void *state, struct slice line)
+{
+    struct backup_channel *channel = state;
+    int64_t offset;
+
+    if (!parse_count(slice_trim(line), &offset))
+        return fail(EINVAL, ".backup is for the command: rowfs backup MNT DIR");
+    channel->offset = (uint64_t)offset;
+    return 0;
+}
+
+static int read_image(void *state, size_t size, struct buf *out)
+{
+    struct backup_channel *channel = state;
+    size_t before = out->len;
+    int rc = image_read(channel->image, channel->offset, size, out);
+
+    channel->offset += out->len - before;
+    return rc;
+}
+
+static int close_image(void *state)
+{
+    struct backup_channel *channel = state;
+
+    image_close(channel->image);
+    free(channel);
+    return 0;
+}
+
+const struct special backup_special = {
+    .name = ".backup",
+    .help = "How the backup command reads the whole store. Use the command:\n"
+            "  rowfs backup . /backups/store\n",
+    .in = IN_ROOT,
+    .owner_only = true,
+    .channel =
+        &(const struct channel_ops){
+            .open = open_image,
+            .write = seek_image,
+            .read = read_image,
+            .close = close_image,
+        },
+};
