@@ -8,6 +8,7 @@ def test_a_cell_survives_a_crash(fs):
 """
 
 import os
+import signal
 import threading
 
 import pytest
@@ -15,6 +16,13 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import CLUSTER, TIMEOUT, Sandbox  # noqa: E402
+
+
+def pytest_configure():
+    # Under nohup or a shell's &, these come ignored, and every program we start would inherit that.
+    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, signal.SIG_DFL)
 
 
 def pytest_collection_modifyitems(config, items):
