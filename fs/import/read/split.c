@@ -156,7 +156,7 @@ int split_row(struct split *row, struct dialect dialect, struct slice text, bool
                               "text follows a closing quote; within quotes, write \" as \"\"");
         if (row->count == FIELDS_MAX)
             return end_flawed(row, text, at_end, "a line holds at most 1,048,576 fields");
-        if (field.len == 0)
+        if (!is_quoted && field.len == 0)
             field.data = NULL;
         if ((is_quoted && unquote(row, &field) < 0) || add_field(row, field) < 0)
             return -ENOMEM;
