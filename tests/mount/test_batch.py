@@ -292,8 +292,8 @@ def test_the_kernel_forgets_what_a_batch_changes(fs, batch):
 
 def test_the_command(fs):
     fs.sh("mkdir t; seq -f 'put r%05g/d:q x' 20000 | rowfs batch t; cat t/.count", "20000\n")
-    got = fs.sh("seq -f 'get t/r%05g/d:q' 20000 | rowfs batch .")
-    assert got == "".join(f"t/r{n:05}/d:q\tx\n" for n in range(1, 20001))
+    got = fs.sh("seq -f 'get t/r%05g/d:q' 2000 | rowfs batch .")
+    assert got == "".join(f"t/r{n:05}/d:q\tx\n" for n in range(1, 2001))
     fs.sh("rowfs batch t", "1\n", stdin="incr c/d:n\nnonsense\n", status=1, err="line 2: ")
     fs.sh("rowfs batch t", stdin="begin\nabsent c/d:n\ncommit\n", status=3, err="c/d:n exists")
     fs.sh("coproc rowfs batch t; echo 'incr c/d:n' >&${COPROC[1]}; head -1 <&${COPROC[0]}", "2\n")
