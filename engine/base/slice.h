@@ -100,12 +100,17 @@ static inline bool slice_cut(struct slice *rest, char separator, struct slice *f
     return found != NULL;
 }
 
+static inline bool is_blank_byte(char c)
+{
+    return c == ' ' || c == '\t' || c == '\r' || c == '\n';
+}
+
 /* Without the spaces, tabs and line ends around it. */
 static inline struct slice slice_trim(struct slice s)
 {
-    while (s.len && memchr(" \t\r\n", s.data[0], 4))
+    while (s.len && is_blank_byte(s.data[0]))
         s = slice_tail(s, 1);
-    while (s.len && memchr(" \t\r\n", s.data[s.len - 1], 4))
+    while (s.len && is_blank_byte(s.data[s.len - 1]))
         s.len--;
     return s;
 }
