@@ -45,18 +45,25 @@ struct sample {
     struct split row;
 };
 
+/* ROW/FAMILY:QUALIFIER/VERSION, and a tab. */
 static bool is_cells_line(struct slice line)
 {
-    struct slice path, row, column, family;
+    const char *awaited = "/:/";
+    size_t digits = 0;
 
-    if (!slice_cut(&line, '\t', &path) || !slice_cut(&path, '/', &row) ||
-        !slice_cut(&path, '/', &column) || !slice_cut(&column, ':', &family))
-        return false;
-    for (size_t i = 0; i < path.len; i++) {
-        if (!isdigit((unsigned char)path.data[i]))
+    for (size_t i = 0; i < line.len; i++) {
+        char c = line.data[i];
+
+        if (c == '\t')
+            return digits > 0;
+        if (*awaited && c == *awaited)
+            awaited++;
+        else if (*awaited ? c == '/' : !isdigit((unsigned char)c))
             return false;
+        else if (!*awaited)
+            digits++;
     }
-    return row.len && path.len;
+    return false;
 }
 
 /* `line` is the first that is not blank. Delimited text stays IMPORT_DETECT. */
