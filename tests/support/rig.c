@@ -184,3 +184,15 @@ size_t rig_count_files(struct rig *rig, const char *suffix)
     assert_ok(rig->ops.list(rig->env, count_file, &files));
     return files.count;
 }
+
+int rig_set_up(void **state)
+{
+    *state = rig_start("", true);
+    return 0;
+}
+
+int rig_tear_down(void **state)
+{
+    rig_end(*state);
+    return 0;
+}

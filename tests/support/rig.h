@@ -47,3 +47,9 @@ struct stats rig_stats(struct rig *rig, uint64_t table);
 
 /* How many files in the folder have names that end so. */
 size_t rig_count_files(struct rig *rig, const char *suffix);
+
+/* A cmocka test whose state is a stepped rig with the default settings. */
+#define RIG_TEST(name) cmocka_unit_test_setup_teardown(name, rig_set_up, rig_tear_down)
+
+int rig_set_up(void **state);
+int rig_tear_down(void **state);

@@ -16,8 +16,8 @@ static bool matches(const struct query *query, struct slice value)
 static void add_expected_rows(const struct query *query, const struct model *model, int64_t now_ms,
                               struct buf *rows)
 {
-    for (const struct model_column *column = model->columns; column < model->columns + model->count;
-         column++) {
+    for (size_t i = 0; i < model->count; i++) {
+        const struct model_column *column = &model->columns[i];
         bool is_checked = slice_is(column->family, "a") && column->qualifier.len == 0;
         const struct cell *cell = is_checked ? model_newest(model, column, now_ms) : NULL;
 

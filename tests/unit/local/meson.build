@@ -1,7 +1,12 @@
 index_check = static_library('index_check', 'index_check.c', dependencies: test_support)
 
 foreach name, suites : {
+  'file': ['unit'],
+  'memstore': ['unit'],
   'model': ['unit', 'threads'],
+  'recovery': ['unit', 'threads'],
+  'store': ['unit'],
+  'upkeep': ['unit'],
 }
   test(
     'local_' + name,
