@@ -1,0 +1,47 @@
+"""A data directory of every format version opens whole. tests/fixtures/make wrote them."""
+
+import re
+import shutil
+
+import pytest
+from harness import TOP
+
+pytestmark = pytest.mark.embedded
+
+FIXTURES = sorted((TOP / "tests/fixtures").glob("format-*"))
+PLAIN_ROWS = "".join(f"n{i:03}/a:q/1\tthe same value in every row\n" for i in range(1, 100))
+
+
+def read_everything(fs):
+    fs.sh(
+        "cat t/.to/z/.cells",
+        "k%00%FF/a:%2F/10\tten\nk%00%FF/a:%2F/15\tbackdated\nk%00%FF/a:%2F/30\tthirty\n"
+        + PLAIN_ROWS,
+    )
+    fs.sh("cat t/z/a:log; ls t/z/.versions/a:log | wc -l", "one\ntwo\n2\n")
+    fs.sh("stat -c %.1Y t/z/b:city; stat -c %a t", "1000000000.5\n751\n")
+    fs.sh("cat t/.at/5/row/a:q t/.at/5/column/a:q", "deleteddeleted")
+    fs.sh("cat t/.snapshots/first/{.count,row/b:city}", "103\nOslo")
+    fs.sh("cd t/.where/b:city=Lima; ls; grep -q 'index scan' .explain", "z\n")
+    fs.sh("cat salted/.cells", "s1/d:q/5\tfirst\ns2/d:q/5\tsecond\n")
+    fs.sh("cut -f1 t/.regions", "start\n\nm\nn050\n")
+    assert fs.values(".settings")["cache_size"] == "8M"
+    assert fs.values("t/.schema")["a:bloom"] == "rowcol"
+
+
+def test_the_current_format_has_a_fixture():
+    header = (TOP / "engine/local/disk/header.h").read_text()
+    current = int(re.search(r"FORMAT_VERSION = (\d+)", header)[1])
+    assert [path.name for path in FIXTURES] == [f"format-{n}" for n in range(1, current + 1)]
+
+
+@pytest.mark.parametrize("fixture", FIXTURES, ids=lambda path: path.name)
+def test_a_fixture_opens_whole(sandbox, fixture):
+    data = shutil.copytree(fixture, sandbox.path / "old")
+    sandbox.sh("rowfs check old", "")
+    fs = sandbox.mount("ro", data=data)
+    read_everything(fs)
+    fs.remount()
+    fs.sh("echo major_compact > t/.ctl")
+    fs.remount()
+    read_everything(fs)
