@@ -47,6 +47,7 @@ struct store {
          * there are no child tables, so no snapshots or indexes. Each call is a round trip.
          */
         bool remote;
+        bool stepped; /* for tests: no layer starts a thread, and each has a call to work instead */
         int64_t cache_ttl_ms; /* how long a result may be trusted; FOREVER if only we write */
         const char *location; /* the data directory's absolute path, or an address */
     } traits;

@@ -109,3 +109,8 @@ const struct rowfs_endpoint *coprocessor_endpoint_at(struct store *store, size_t
 
     return position < registry->endpoint_count ? registry->endpoints[position] : NULL;
 }
+
+int coprocessor_step(struct store *store)
+{
+    return indexer_run_round(find_layer(store)->indexer);
+}

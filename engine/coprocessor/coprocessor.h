@@ -20,3 +20,6 @@ int coprocessor_check_writable(struct store *store, const struct schema *schema,
 
 /* The endpoints that were added, in that order; NULL past the last. */
 const struct rowfs_endpoint *coprocessor_endpoint_at(struct store *store, size_t position);
+
+/* For a writable, stepped store: one round of the indexes' background work. */
+int coprocessor_step(struct store *store);

@@ -90,40 +90,38 @@ static int tend(struct indexer *indexer, const struct schema *schema, int64_t la
     return MIN(rc, 0);
 }
 
-/* A table or index that was dropped meanwhile needs nothing more. */
-static bool is_worth_reporting(int rc)
+static int tend_table(struct indexer *indexer, const struct schema *listed, int64_t now_ms)
 {
-    return rc < 0 && rc != -ENOENT && rc != -EINTR;
+    const struct schema *schema;
+    int rc = create_missing(indexer, listed->id, &schema);
+
+    if (rc >= 0)
+        rc = tend(indexer, schema, indexer->last_round_ms, now_ms);
+    schema_unref(schema);
+    /* A table or index that was dropped meanwhile needs nothing more. */
+    if (rc >= 0 || rc == -ENOENT)
+        return 0;
+    return fail_within(rc, "the indexes of %s are behind, so its queries may be slow",
+                       listed->name);
 }
 
-static void report_failure(const char *table)
+int indexer_run_round(struct indexer *indexer)
 {
-    report(LOG_WARNING, "the indexes of %s are behind, so its queries may be slow: %s", table,
-           error_message());
-}
-
-/* Whether all went well. A failure is logged unless the last round had one too. */
-static bool run_round(struct indexer *indexer, int64_t last_round_ms, int64_t now_ms, bool quiet)
-{
+    int64_t now_ms = store_now_ms(indexer->store);
+    struct error first = {0};
     struct schema_list tables;
-    bool went_well = store_tables(indexer->store, 0, &tables) == 0;
+    int rc = store_tables(indexer->store, 0, &tables);
 
-    for (size_t i = 0; i < tables.count && task_check() == 0; i++) {
-        const struct schema *schema;
-
-        if (!schema_has_indexes(tables.items[i]))
-            continue;
-
-        int rc = create_missing(indexer, tables.items[i]->id, &schema);
-        if (rc >= 0)
-            rc = tend(indexer, schema, last_round_ms, now_ms);
-        if (is_worth_reporting(rc) && !quiet)
-            report_failure(tables.items[i]->name);
-        went_well &= !is_worth_reporting(rc);
-        schema_unref(schema);
+    if (rc < 0)
+        return rc;
+    for (size_t i = 0; i < tables.count && rc != -EINTR; i++) {
+        rc = schema_has_indexes(tables.items[i]) ? tend_table(indexer, tables.items[i], now_ms) : 0;
+        if (rc < 0 && !first.code)
+            error_save(&first, rc);
     }
     schema_list_release(&tables);
-    return went_well;
+    indexer->last_round_ms = now_ms;
+    return error_raise(&first);
 }
 
 static bool await_round(struct indexer *indexer)
@@ -139,15 +137,15 @@ static bool await_round(struct indexer *indexer)
 static void *run_rounds(void *arg)
 {
     struct indexer *indexer = arg;
-    int64_t last_round_ms = 0;
-    bool went_well = true;
+    bool was_failing = false;
 
     task_enter(&indexer->task);
     while (await_round(indexer)) {
-        int64_t now_ms = store_now_ms(indexer->store);
+        int rc = indexer_run_round(indexer);
 
-        went_well = run_round(indexer, last_round_ms, now_ms, !went_well);
-        last_round_ms = now_ms;
+        if (rc < 0 && rc != -EINTR && !was_failing)
+            report(LOG_WARNING, "%s", error_message());
+        was_failing = rc < 0;
     }
     return NULL;
 }
@@ -245,7 +243,7 @@ int indexer_open(struct store *store, struct table_locks *schema_locks, struct i
     pthread_cond_init(&indexer->wakeup, NULL);
 
     int rc = take_stock(indexer);
-    if (rc == 0)
+    if (rc == 0 && !store->traits.stepped)
         rc = thread_start(&indexer->thread, "rowfs-index", run_rounds, indexer);
     if (rc < 0)
         indexer_free(indexer);
@@ -260,6 +258,7 @@ void indexer_close(struct indexer *indexer)
         return;
     atomic_store(&indexer->task.interrupted, true);
     wake(indexer);
-    pthread_join(indexer->thread, NULL);
+    if (!indexer->store->traits.stepped)
+        pthread_join(indexer->thread, NULL);
     indexer_free(indexer);
 }

@@ -16,6 +16,8 @@ struct indexer {
     pthread_mutex_t mutex;
     pthread_cond_t wakeup;
     bool has_work;
+
+    int64_t last_round_ms; /* the thread's */
 };
 
 /* Its events must be those of engine/coprocessor/event.h, with `indexer` set. */
@@ -29,6 +31,9 @@ void indexer_close(struct indexer *indexer); /* NULL is fine */
  * fails or is interrupted, the thread carries on; meanwhile queries scan.
  */
 void indexer_catch_up(struct indexer *indexer, uint64_t table);
+
+/* What the thread does every few seconds: builds, settles and sweeps. A stepped store has none. */
+int indexer_run_round(struct indexer *indexer);
 
 /* After a flush or compaction of a table, tidies its indexes and does the same to them. */
 int indexer_admin(struct indexer *indexer, uint64_t table, enum admin_verb verb);

@@ -222,6 +222,7 @@ static void init(struct local *local, const struct local_options *options)
     local->store = (struct store){
         .ops = &local_ops,
         .traits = {.read_only = options->read_only,
+                   .stepped = options->stepped,
                    .cache_ttl_ms = FOREVER,
                    .location = local->location},
     };
