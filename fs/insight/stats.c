@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
 #include "fs/insight/measures.h"
+#include "fs/ops.h"
 #include "fs/special.h"
 
 static int generate(const struct place *place, struct output *out)
@@ -18,6 +19,8 @@ static int generate(const struct place *place, struct output *out)
     }
     buf_printf(&out->buf, "cache_hit_ratio=%.3f\nwrite_amplification=%.2f\n",
                stats_cache_hit_ratio(&stats), stats_write_amplification(&stats));
+    if (!place->table)
+        buf_printf(&out->buf, "nodes=%zu\n", fs_node_count(place->fs));
     return output_step(out);
 }
 
@@ -26,6 +29,7 @@ const struct special table_stats_special = {
     .help = "This table's requests, reads of disk, flushes and stalls since the mount.\n"
             "  grep -e bloom_skips -e blocks_read .stats\n",
     .in = IN_TABLE,
+    .quick = true,
     .generate = generate,
 };
 
@@ -35,5 +39,6 @@ const struct special store_stats_special = {
             "  grep write_amplification .stats\n",
     .in = IN_ROOT,
     .owner_only = true,
+    .quick = true,
     .generate = generate,
 };

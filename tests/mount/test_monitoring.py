@@ -87,7 +87,7 @@ def test_stats_count_each_table_and_the_store(fs):
     assert (table["blocks_read"], table["cache_hits"], table["cache_hit_ratio"]) == (1, 3, "0.750")
     written = table["log_bytes"] + table["flush_bytes"]
     assert table["write_amplification"] == f"{written / table['user_bytes']:.2f}"
-    assert set(store) - set(table) == {"log_syncs", "cache_bytes", "log_size"}
+    assert set(store) - set(table) == {"log_syncs", "cache_bytes", "log_size", "nodes"}
 
 
 def test_metrics_are_well_formed_and_agree_with_stats(fs):
