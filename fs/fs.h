@@ -20,7 +20,7 @@ struct fs_options {
 };
 
 /* The store must outlive the tree. This starts no thread. */
-int fs_new(struct store *store, const struct fs_options *options, struct fs **fs);
+int fs_new(struct store *store, const struct fs_options *options, struct fs **made);
 
 /* Publishes and closes what is still open, and logs the scratch files that are lost. */
 void fs_free(struct fs *fs);

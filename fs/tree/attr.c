@@ -96,7 +96,7 @@ int site_facts(struct site *site, struct handle *handle, struct facts *facts)
 
 int site_exists(struct site *site)
 {
-    struct facts facts;
+    struct facts facts = {0};
 
     if (site->kind == NODE_SPECIAL)
         return 1;
@@ -173,7 +173,7 @@ void site_enter(struct site *site, const struct facts *facts, struct fs_entry *e
 int fs_lookup(struct fs *fs, struct node *parent, struct slice name, struct fs_entry *entry)
 {
     struct site site;
-    struct facts facts;
+    struct facts facts = {0};
     int rc = site_open(&site, fs, parent);
 
     if (rc == 0)
@@ -204,7 +204,7 @@ int fs_lookup(struct fs *fs, struct node *parent, struct slice name, struct fs_e
 int fs_getattr(struct fs *fs, struct node *node, struct handle *handle, struct fs_attr *attr)
 {
     struct site site;
-    struct facts facts;
+    struct facts facts = {0};
     int rc = site_open(&site, fs, node);
 
     /* A special file that is open can be read to its end, though its table was dropped. */

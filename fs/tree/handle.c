@@ -65,7 +65,7 @@ int fs_create(struct fs *fs, struct node *parent, struct slice name, int flags, 
               struct fs_entry *entry, struct handle **handle)
 {
     struct site site;
-    struct facts facts;
+    struct facts facts = {0};
     int rc = site_open(&site, fs, parent);
 
     if (rc == 0 && site.kind == NODE_ROOT)

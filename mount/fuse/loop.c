@@ -19,6 +19,8 @@
 
 enum {
     POLL_US = 50,
+    POLL_MISSES_MAX = 4, /* in a row; then polling is tried only now and then */
+    POLL_RETRY_EVERY = 32,
     WORKERS_MAX = 2048,
 };
 
@@ -27,6 +29,7 @@ struct worker {
     pthread_t thread;
     struct list link;
     bool is_receiver;
+    unsigned poll_misses; /* sleeps since polling last caught a message */
 
     struct task task;
     fuse_req_t request; /* from request_begin() to request_end() */
@@ -111,21 +114,35 @@ struct buf *request_buffer(void)
 }
 
 /*
- * The size of the next message, or 0 if it is time to stop. A client that has just had its answer
- * usually asks again within microseconds, sooner than a sleeping thread could be woken.
+ * A client that has just had its answer usually asks again within microseconds, sooner than a
+ * sleeping thread could be woken. On a busy machine it does not, and polling only takes its CPU.
  */
+static bool should_poll(const struct worker *worker)
+{
+    return worker->server->loop.polls &&
+           (worker->poll_misses < POLL_MISSES_MAX || worker->poll_misses % POLL_RETRY_EVERY == 0);
+}
+
+/* The size of the next message, or 0 if it is time to stop. */
 static int receive(struct worker *worker)
 {
     struct server *server = worker->server;
     struct pollfd events[] = {{server->device, POLLIN}, {server->loop.end_event, POLLIN}};
-    int64_t poll_until_us = server->loop.polls ? steady_now_us() + POLL_US : 0;
+    int64_t poll_until_us = should_poll(worker) ? steady_now_us() + POLL_US : 0;
+    bool has_polled = false;
 
     while (!server->loop.is_stopping) {
         int rc = fuse_session_receive_buf(server->session, &worker->message);
 
+        if (rc > 0 && has_polled)
+            worker->poll_misses = 0;
         if (rc != -EAGAIN && rc != -EINTR)
             return rc < 0 ? fail(-rc, "cannot read from the kernel: %s", strerror(-rc)) : rc;
-        if (steady_now_us() >= poll_until_us && poll(events, 2, -1) > 0 && events[1].revents)
+        has_polled = steady_now_us() < poll_until_us;
+        if (has_polled)
+            continue;
+        worker->poll_misses++;
+        if (poll(events, 2, -1) > 0 && events[1].revents)
             break;
     }
     return 0;

@@ -18,7 +18,7 @@ struct server_options {
  * Mounts it, with the type fuse.rowfs and the store's location as the source. Callers wait from
  * now until server_run() answers them. The store must outlive the server.
  */
-int server_mount(struct store *store, const struct server_options *options, struct server **server);
+int server_mount(struct store *store, const struct server_options *options, struct server **made);
 
 /* Answers requests, on threads of its own, until the tree is unmounted or server_stop(). */
 int server_run(struct server *server);

@@ -92,13 +92,13 @@ struct attempt {
 void attempt_run(struct server *server, const struct attempt *attempt);
 
 void parking_wake(struct fs_kernel *kernel);
-void *parking_serve(void *server);
+void *parking_serve(void *arg);
 
 /* notify.c */
 
 bool notify_invalidate(struct fs_kernel *kernel, struct node *node);
 void notify_crowded(struct fs_kernel *kernel);
-void *notify_serve(void *server);
+void *notify_serve(void *arg);
 
 /* server.c */
 
