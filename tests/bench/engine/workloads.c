@@ -1,0 +1,357 @@
+/*
+ * engine rowfs|rocksdb|leveldb DIRECTORY COUNT [PHASE]
+ *
+ * Loads COUNT pairs of a 16-byte key and a 100-byte value that compresses by about half, then runs
+ * each workload on them, or only those whose name starts with PHASE. It prints a name and a figure
+ * a line, and checks everything that it reads.
+ */
+#include <err.h>
+#include <math.h>
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "engine/base/task.h"
+#include "engine/base/units.h"
+#include "tests/bench/engine/peer.h"
+
+enum {
+    KEY_BYTES = 16,
+    VALUE_BYTES = 100,
+    THREADS_MAX = 8,
+    SCAN_LENGTH_MAX = 100,
+};
+
+#define SKEW 0.99 /* YCSB's Zipfian constant */
+
+static const struct peer *peer;
+static uint64_t loaded;
+static _Atomic uint64_t inserted; /* the ids below this have been given out */
+
+/* A bijection, so that ids in order make distinct keys in no order. */
+static uint64_t mix(uint64_t z)
+{
+    z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9;
+    z = (z ^ (z >> 27)) * 0x94d049bb133111eb;
+    return z ^ (z >> 31);
+}
+
+struct pair {
+    char key[KEY_BYTES];
+    char value[VALUE_BYTES];
+};
+
+static struct slice key_of(uint64_t id, struct pair *pair)
+{
+    uint64_t bits = mix(id);
+
+    for (int i = 0; i < KEY_BYTES; i++, bits <<= 4)
+        pair->key[i] = "0123456789abcdef"[bits >> 60];
+    return slice_of(pair->key, KEY_BYTES);
+}
+
+/* Random bytes that follow from the key, twice over. */
+static struct slice value_for(struct slice key, struct pair *pair)
+{
+    uint64_t words[VALUE_BYTES / 2 / 8 + 1];
+
+    memcpy(words, key.data, KEY_BYTES);
+    words[0] = mix(words[0] ^ mix(words[1]));
+    for (size_t i = 1; i < ARRAY_SIZE(words); i++)
+        words[i] = mix(words[0] + i);
+    memcpy(pair->value, words, VALUE_BYTES / 2);
+    memcpy(pair->value + VALUE_BYTES / 2, words, VALUE_BYTES / 2);
+    return slice_of(pair->value, VALUE_BYTES);
+}
+
+static void put(uint64_t id, bool sync)
+{
+    struct pair pair;
+    struct slice key = key_of(id, &pair);
+
+    peer->put(key, value_for(key, &pair), sync);
+}
+
+static void check_pair(struct slice key, struct slice value, void *count)
+{
+    struct pair pair;
+
+    if (key.len != KEY_BYTES || !slice_equal(value, value_for(key, &pair)))
+        errx(1, "the key %.*s has a wrong value", SLICE_ARG(key));
+    ++*(uint64_t *)count;
+}
+
+struct client {
+    const struct workload *workload;
+    uint64_t operations;
+    uint64_t random;
+    uint64_t pairs_seen;
+    struct buf value;
+};
+
+static uint64_t below(struct client *client, uint64_t bound)
+{
+    return mix(client->random += 0x9e3779b97f4a7c15) % bound;
+}
+
+/* By the inverse of the continuous Zipf distribution. */
+static uint64_t skewed(struct client *client)
+{
+    double fraction = (double)below(client, 1U << 30) / (1U << 30);
+    double rank = pow(1 + fraction * (pow((double)loaded, 1 - SKEW) - 1), 1 / (1 - SKEW));
+
+    return MIN((uint64_t)rank - 1, loaded - 1);
+}
+
+/* The popular keys are scattered over the order of loading too. */
+static uint64_t popular(struct client *client)
+{
+    return mix(skewed(client) + 1) % loaded;
+}
+
+static void get(struct client *client, uint64_t id)
+{
+    struct pair pair;
+    struct slice key = key_of(id, &pair);
+    bool found = peer->get(key, &client->value);
+
+    if (found)
+        check_pair(key, buf_slice(&client->value), &client->pairs_seen);
+    if (found ? id >= inserted : id < loaded)
+        errx(1, "the key %.*s is wrongly %s", SLICE_ARG(key), found ? "present" : "absent");
+}
+
+static void scan_from(struct client *client, uint64_t id, size_t limit)
+{
+    uint64_t before = client->pairs_seen;
+    struct pair pair;
+
+    peer->scan(key_of(id, &pair), limit, check_pair, &client->pairs_seen);
+    if (client->pairs_seen == before)
+        errx(1, "a scan missed its own first key");
+}
+
+static void get_uniform(struct client *client)
+{
+    get(client, below(client, loaded));
+}
+
+static void get_skewed(struct client *client)
+{
+    get(client, popular(client));
+}
+
+static void get_absent(struct client *client)
+{
+    get(client, (UINT64_C(1) << 40) + below(client, loaded));
+}
+
+static void get_latest(struct client *client)
+{
+    get(client, inserted - 1 - skewed(client));
+}
+
+static void scan_short(struct client *client)
+{
+    scan_from(client, below(client, loaded), 20);
+}
+
+static void scan_skewed(struct client *client)
+{
+    scan_from(client, popular(client), 1 + below(client, SCAN_LENGTH_MAX));
+}
+
+static void scan_all(struct client *client)
+{
+    peer->scan(SLICE(""), SIZE_MAX, check_pair, &client->pairs_seen);
+    if (client->pairs_seen != inserted)
+        errx(1, "a full scan found the wrong number of pairs");
+    client->operations = client->pairs_seen;
+}
+
+static void update(struct client *client)
+{
+    put(popular(client), false);
+}
+
+static void insert(struct client *client)
+{
+    (void)client;
+    put(inserted++, false);
+}
+
+static void read_modify_write(struct client *client)
+{
+    uint64_t id = popular(client);
+
+    get(client, id);
+    put(id, false);
+}
+
+static void put_synced(struct client *client)
+{
+    put(below(client, loaded), true);
+}
+
+struct workload {
+    const char *name;
+    int threads;
+    uint64_t pairs_per_operation; /* of those loaded; 0 is a single operation */
+    void (*usual)(struct client *client);
+    void (*other)(struct client *client);
+    uint64_t other_percent;
+};
+
+static const struct workload workloads[] = {
+    {"get, uniform", 1, 10, get_uniform},
+    {"get, skewed", 1, 10, get_skewed},
+    {"get, absent", 1, 10, get_absent},
+    {"full scan", 1, 0, scan_all},
+    {"scan of 20", 1, 100, scan_short},
+    {"YCSB A", 2, 20, get_skewed, update, 50},
+    {"YCSB B", 2, 20, get_skewed, update, 5},
+    {"YCSB C", 2, 20, get_skewed},
+    {"YCSB D", 2, 20, get_latest, insert, 5},
+    {"YCSB E", 2, 200, scan_skewed, insert, 5},
+    {"YCSB F", 2, 20, get_skewed, read_modify_write, 50},
+    {"synced put, 8 threads", 8, 2500, put_synced},
+};
+
+static void *run_client(void *arg)
+{
+    struct client *client = arg;
+    const struct workload *workload = client->workload;
+
+    for (uint64_t left = client->operations; left > 0; left--) {
+        bool is_other = workload->other && below(client, 100) < workload->other_percent;
+
+        (is_other ? workload->other : workload->usual)(client);
+    }
+    buf_release(&client->value);
+    return NULL;
+}
+
+static int64_t now_ns(clockid_t clock)
+{
+    struct timespec now;
+
+    clock_gettime(clock, &now);
+    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+}
+
+/* Waits until the process has been idle for a while, and returns when it last was not. */
+static int64_t drain(void)
+{
+    int64_t busy_until = now_ns(CLOCK_MONOTONIC);
+
+    while (now_ns(CLOCK_MONOTONIC) - busy_until < 400000000) {
+        int64_t cpu = now_ns(CLOCK_PROCESS_CPUTIME_ID);
+
+        usleep(20000);
+        if (now_ns(CLOCK_PROCESS_CPUTIME_ID) - cpu > 4000000)
+            busy_until = now_ns(CLOCK_MONOTONIC);
+    }
+    return busy_until;
+}
+
+static void print_rate(const char *name, uint64_t operations, int64_t ns)
+{
+    printf("%s (thousands a second)\t%f\n", name, (double)operations * 1e6 / (double)ns);
+    fflush(stdout);
+}
+
+static void run_workload(const struct workload *workload)
+{
+    uint64_t each =
+        workload->pairs_per_operation ? MAX(loaded / workload->pairs_per_operation, 1) : 1;
+    struct client clients[THREADS_MAX];
+    pthread_t threads[THREADS_MAX];
+    int64_t started = now_ns(CLOCK_MONOTONIC);
+    uint64_t operations = 0;
+
+    for (int i = 0; i < workload->threads; i++) {
+        clients[i] =
+            (struct client){workload, each, mix((uint64_t)((workload - workloads) * 8 + i))};
+        if (thread_start(&threads[i], "client", run_client, &clients[i]) < 0)
+            errx(1, "%s", error_message());
+    }
+    for (int i = 0; i < workload->threads; i++) {
+        pthread_join(threads[i], NULL);
+        operations += clients[i].operations;
+    }
+    print_rate(workload->name, operations, now_ns(CLOCK_MONOTONIC) - started);
+    if (workload->other)
+        drain();
+}
+
+/* What the kernel counts as sent towards the disk, however it was written. */
+static double bytes_written(void)
+{
+    FILE *io = fopen("/proc/self/io", "r");
+    char line[128];
+    double bytes = 0;
+
+    if (!io)
+        err(1, "/proc/self/io");
+    while (fgets(line, sizeof(line), io)) {
+        if (slice_starts_with(slice_str(line), SLICE("write_bytes:")))
+            bytes = strtod(strchr(line, ':') + 1, NULL);
+    }
+    fclose(io);
+    return bytes;
+}
+
+static int compare_latencies(const void *a, const void *b)
+{
+    return (*(const int64_t *)a > *(const int64_t *)b) -
+           (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+static void load(void)
+{
+    int64_t *latencies = malloc(loaded * sizeof(*latencies));
+
+    if (!latencies)
+        err(1, "latencies");
+    memset(latencies, 1, loaded * sizeof(*latencies));
+
+    int64_t started = now_ns(CLOCK_MONOTONIC);
+    int64_t last = started;
+    for (uint64_t id = 0; id < loaded; id++) {
+        put(id, false);
+        latencies[id] = now_ns(CLOCK_MONOTONIC) - last;
+        last += latencies[id];
+    }
+    inserted = loaded;
+    print_rate("random put, with compaction drained", loaded, drain() - started);
+
+    qsort(latencies, loaded, sizeof(*latencies), compare_latencies);
+    printf("put, 99.9th percentile (us)\t%f\n",
+           (double)latencies[loaded - 1 - loaded / 1000] / 1000);
+    printf("bytes written per byte put\t%f\n",
+           bytes_written() / (double)(loaded * sizeof(struct pair)));
+    free(latencies);
+}
+
+int main(int argc, char **argv)
+{
+    const struct peer *const peers[] = {&rowfs_peer, &rocksdb_peer, &leveldb_peer};
+    int64_t count = 0;
+
+    for (size_t i = 0; argc > 3 && i < ARRAY_SIZE(peers); i++) {
+        if (strcmp(argv[1], peers[i]->name) == 0)
+            peer = peers[i];
+    }
+    if (!peer || argc > 5 || !parse_count(slice_str(argv[3]), &count) || count == 0)
+        errx(2, "usage: engine rowfs|rocksdb|leveldb DIRECTORY COUNT [PHASE]");
+
+    loaded = (uint64_t)count;
+    peer->open(argv[2]);
+    load();
+    for (size_t i = 0; i < ARRAY_SIZE(workloads); i++) {
+        if (slice_starts_with(slice_str(workloads[i].name), slice_str(argv[4])))
+            run_workload(&workloads[i]);
+    }
+    peer->close();
+    return 0;
+}
