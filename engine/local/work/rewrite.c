@@ -211,6 +211,16 @@ struct rewrite_list {
     size_t count;
 };
 
+/* What was dropped under one rule may be visible under the next. */
+static bool rule_has_changed(const struct catalog *draft, const struct place *place)
+{
+    const struct table *table = catalog_find_id(draft, place->table->schema->id);
+    int family_at = table ? table_family_index(table, place->family->id) : -1;
+
+    return family_at >= 0 && memcmp(&table->schema->families[family_at].retention,
+                                    &place->family->retention, sizeof(struct retention)) != 0;
+}
+
 static int replace_runs(struct local *local, struct catalog *draft, void *arg)
 {
     const struct rewrite_list *list = arg;
@@ -220,7 +230,8 @@ static int replace_runs(struct local *local, struct catalog *draft, void *arg)
     for (size_t i = 0; i < list->count; i++) {
         struct rewrite *rewrite = &list->items[i];
         struct shelf *shelf = NULL;
-        int rc = rewrite->was_abandoned ? 0 : catalog_edit_shelf(draft, &rewrite->place, &shelf);
+        bool is_stale = rewrite->was_abandoned || rule_has_changed(draft, &rewrite->place);
+        int rc = is_stale ? 0 : catalog_edit_shelf(draft, &rewrite->place, &shelf);
 
         if (rc < 0)
             return rc;

@@ -13,7 +13,7 @@ struct rewrite {
     size_t count;
 
     struct store_file *output; /* NULL if nothing was left */
-    bool was_abandoned;        /* the shelf is gone, or the store is closing */
+    bool was_abandoned;        /* the shelf or its retention changed, or the store is closing */
 };
 
 int rewrite_run(struct local *local, struct rewrite *rewrite);

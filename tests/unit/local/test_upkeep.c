@@ -5,6 +5,7 @@
 
 #include "engine/base/report.h"
 #include "engine/local/work/policy.h"
+#include "engine/local/work/rewrite.h"
 #include "tests/support/rig.h"
 
 /* Rows `from` up to `to`, each with 100 bytes that do not compress. */
@@ -155,6 +156,26 @@ static void deleted_rows_are_compacted_away(void **state)
     assert_int_equal(rig_stats(rig, table).store_bytes, 0);
 }
 
+static void a_compaction_that_a_looser_ttl_overtakes_is_thrown_away(void **state)
+{
+    struct rig *rig = *state;
+    struct local *local = local_of(rig->local);
+    uint64_t table = rig_create(rig, "t", "d:ttl=1m");
+    struct table *before;
+
+    fill_file(rig, table, 0, 1);
+    assert_ok(local_table(local, table, &before));
+    assert_ok(rig_alter(rig, table, "d:ttl=forever"));
+    rig->now_ms += 120000;
+
+    struct rewrite late = {place_in(before, 0, 0), 1, 1};
+    assert_ok(rewrite_run(local, &late));
+    assert_ok(rewrite_commit(local, &late, 1));
+    rewrite_release(&late);
+    table_unref(before);
+    assert_non_null(rig_get(rig, table, "r000000", "d:q"));
+}
+
 static void regions_split_evenly_and_stop_sharing_files(void **state)
 {
     struct rig *rig = *state;
@@ -231,6 +252,7 @@ int main(void)
         RIG_TEST(expired_cells_give_their_room_back_unasked),
         RIG_TEST(a_major_compaction_comes_on_time_and_only_if_useful),
         RIG_TEST(deleted_rows_are_compacted_away),
+        RIG_TEST(a_compaction_that_a_looser_ttl_overtakes_is_thrown_away),
         RIG_TEST(regions_split_evenly_and_stop_sharing_files),
         RIG_TEST(a_row_is_never_split),
         RIG_TEST(a_snapshot_copies_nothing_and_keeps_its_files),
