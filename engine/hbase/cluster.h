@@ -43,6 +43,9 @@ int cluster_alter(struct store *store, uint64_t table, schema_edit *edit, void *
 int cluster_admin(struct store *store, uint64_t table, enum admin_verb verb, struct slice argument);
 int cluster_regions(struct store *store, uint64_t table, struct region_list *list);
 
+/* Counts a request that is about to be made. A table's first one has to fetch its regions. */
+int cluster_count(struct cluster *cluster, uint64_t table, struct slice row, struct stats more);
+
 /* read/ */
 int cluster_get(struct store *store, const struct get *get, struct cell *cell, struct buf *value);
 int cluster_scan(struct store *store, const struct scan *scan, struct cursor **cursor);

@@ -6,6 +6,7 @@ engine_sources += files(
   'tables/admin.c',
   'tables/regions.c',
   'tables/roster.c',
+  'tables/traffic.c',
   'tables/translate.c',
   'wire/change.c',
   'wire/connection.c',

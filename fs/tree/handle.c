@@ -103,9 +103,27 @@ int fs_pwrite(struct handle *handle, struct slice data, uint64_t offset, bool ap
     return handle->ops->write(handle, data, offset, appends);
 }
 
+/* Keeps the reason. */
+static void log_lost(struct handle *handle, int rc)
+{
+    struct buf path = {0};
+    struct error error;
+
+    error_save(&error, rc);
+    node_add_path(handle->fs, handle->node, &path);
+    report(LOG_WARNING, "closing %.*s: %s", SLICE_ARG(buf_slice(&path)), error.message);
+    buf_release(&path);
+    error_raise(&error);
+}
+
 int fs_flush(struct handle *handle, uint64_t lock_owner)
 {
-    return handle->ops->flush ? handle->ops->flush(handle, lock_owner) : 0;
+    int rc = handle->ops->flush ? handle->ops->flush(handle, lock_owner) : 0;
+
+    /* A cluster can fail a write that it seemed to accept, and shells ignore what close says. */
+    if (rc < 0 && handle->fs->store->traits.remote && fs_lists_flush_failure(handle))
+        log_lost(handle, rc);
+    return rc;
 }
 
 int fs_fsync(struct handle *handle)
@@ -126,26 +144,16 @@ bool fs_lists_flush_failure(const struct handle *handle)
     return !handle->ops->flush_fails_often;
 }
 
-static void report_lost(struct handle *handle, int rc)
-{
-    struct buf path = {0};
-    struct error error;
-
-    error_save(&error, rc);
-    fs_note_refusal(handle->fs, handle->node, SLICE(""), rc, true);
-    node_add_path(handle->fs, handle->node, &path);
-    report(LOG_WARNING, "closing %.*s: %s", SLICE_ARG(buf_slice(&path)), error.message);
-    buf_release(&path);
-}
-
 void fs_release(struct handle *handle)
 {
     struct fs *fs = handle->fs;
     struct caller previous = caller_become(handle->opener);
     int rc = handle->ops->release(handle);
 
-    if (rc < 0)
-        report_lost(handle, rc);
+    if (rc < 0) {
+        log_lost(handle, rc);
+        fs_note_refusal(fs, handle->node, SLICE(""), rc, true);
+    }
     caller_become(previous);
 
     pthread_mutex_lock(&fs->lock);

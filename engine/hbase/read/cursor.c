@@ -82,15 +82,18 @@ static const struct cursor_ops cursor_ops = {next_cell, skip_row, close_cursor};
 int cluster_scan(struct store *store, const struct scan *scan, struct cursor **cursor)
 {
     struct cluster *cluster = cluster_of(store);
-    struct cluster_cursor *self = mem_zalloc(sizeof(*self));
-    int rc = self ? pager_init(&self->pager, cluster, scan) : -ENOMEM;
+    struct key_range rows = key_range_intersect(scan->rows, scan->region);
+    int rc = cluster_count(cluster, scan->table, rows.start,
+                           (struct stats){.gets = scan->one_row, .scans = !scan->one_row});
+    if (rc < 0)
+        return rc;
 
+    struct cluster_cursor *self = mem_zalloc(sizeof(*self));
+    rc = self ? pager_init(&self->pager, cluster, scan) : -ENOMEM;
     if (rc < 0) {
         free(self);
         return rc;
     }
-    roster_count(&cluster->roster, scan->table,
-                 &(struct stats){.gets = scan->one_row, .scans = !scan->one_row});
     self->cursor.ops = &cursor_ops;
     *cursor = &self->cursor;
     return 0;

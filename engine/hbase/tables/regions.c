@@ -1,4 +1,4 @@
-/* A table's regions. The gateway gives their bounds and nothing else, so all figures are 0. */
+/* A table's regions. The gateway gives their bounds and nothing else, so their sizes are 0. */
 #include "engine/hbase/cluster.h"
 #include "engine/hbase/wire/results.h"
 
@@ -68,5 +68,18 @@ int cluster_regions(struct store *store, uint64_t table, struct region_list *lis
     if (rc == 0)
         rc = decode_regions(list, &call.result);
     call_release(&call);
+    return rc < 0 ? rc : roster_note_regions(&cluster->roster, list);
+}
+
+int cluster_count(struct cluster *cluster, uint64_t table, struct slice row, struct stats more)
+{
+    struct region_list list;
+
+    if (roster_count(&cluster->roster, table, row, &more))
+        return 0;
+
+    int rc = store_regions(&cluster->store, table, &list);
+    region_list_release(&list);
+    roster_count(&cluster->roster, table, row, &more);
     return rc;
 }

@@ -6,12 +6,14 @@
 
 #include "engine/base/report.h"
 #include "engine/base/task.h"
+#include "engine/hbase/tables/traffic.h"
 #include "engine/hbase/tables/translate.h"
 
 struct roster_entry {
     const struct schema *schema; /* NULL once the table is gone */
     int64_t asked_us;
     struct stats stats;
+    struct traffic traffic;
     char name[TABLE_NAME_MAX + 1];
 };
 
@@ -25,6 +27,7 @@ void roster_release(struct roster *roster)
 {
     for (size_t i = 0; i < roster->count; i++) {
         schema_unref(roster->by_name[i]->schema);
+        traffic_release(&roster->by_name[i]->traffic);
         free(roster->by_name[i]);
     }
     free(roster->by_name);
@@ -128,6 +131,7 @@ static int install(struct roster *roster, struct schema *schema, int64_t asked_u
         roster->by_id = all;
         all[roster->id_count++] = entry;
         entry->stats = (struct stats){0};
+        traffic_release(&entry->traffic);
     }
     schema->id = is_new ? roster->id_count : entry->schema->id;
     set_schema(entry, schema, asked_us);
@@ -338,14 +342,27 @@ static void add_stats(struct stats *stats, const struct stats *more)
 #undef X
 }
 
-void roster_count(struct roster *roster, uint64_t table, const struct stats *more)
+bool roster_count(struct roster *roster, uint64_t table, struct slice row, const struct stats *more)
 {
     pthread_mutex_lock(&roster->lock);
     struct roster_entry *entry = entry_with_id(roster, table);
-    if (entry)
+    bool can_count = entry && entry->traffic.count;
+    if (can_count) {
+        traffic_count(&entry->traffic, row, more->gets + more->scans, more->puts + more->deletes);
         add_stats(&entry->stats, more);
-    add_stats(&roster->totals, more);
+        add_stats(&roster->totals, more);
+    }
     pthread_mutex_unlock(&roster->lock);
+    return can_count;
+}
+
+int roster_note_regions(struct roster *roster, struct region_list *list)
+{
+    pthread_mutex_lock(&roster->lock);
+    struct roster_entry *entry = entry_with_id(roster, list->schema->id);
+    int rc = entry ? traffic_reconcile(&entry->traffic, list) : 0;
+    pthread_mutex_unlock(&roster->lock);
+    return rc;
 }
 
 void roster_stats(struct roster *roster, uint64_t table, struct stats *stats)

@@ -53,6 +53,8 @@ void roster_forget(struct roster *roster, const struct schema *schema);
  */
 int roster_diagnose(struct roster *roster, const struct schema **schema, int rc);
 
-/* Requests are counted here, since the gateway does not pass on the region servers' figures. */
-void roster_count(struct roster *roster, uint64_t table, const struct stats *more);
+/* Counts a request on `row`. False, having counted nothing, until roster_note_regions() has run. */
+bool roster_count(struct roster *roster, uint64_t table, struct slice row,
+                  const struct stats *more);
+int roster_note_regions(struct roster *roster, struct region_list *list);
 void roster_stats(struct roster *roster, uint64_t table, struct stats *stats);

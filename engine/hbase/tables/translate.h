@@ -10,12 +10,6 @@
 /* HBase wants a family in every table. This one, which users cannot name, stands in for none. */
 #define PLACEHOLDER_FAMILY "#none"
 
-/* A cluster's families have no ids, so `family.id` says how their deletes behave. */
-enum {
-    FAMILY_CLASSIC = 1, /* HBase's default: a marker hides later puts too */
-    FAMILY_NEW_VERSION_BEHAVIOR = 2,
-};
-
 /* Its id is 0. Families that a schema cannot hold are left out. */
 int schema_from_descriptor(const struct descriptor *descriptor, struct schema **schema);
 

@@ -8,6 +8,12 @@
 #include "engine/base/arena.h"
 #include "engine/hbase/wire/message.h"
 
+/* A cluster's families have no ids, so `family.id` says how their deletes behave. */
+enum {
+    FAMILY_CLASSIC = 1, /* HBase's default: a marker hides later puts too */
+    FAMILY_NEW_VERSION_BEHAVIOR = 2,
+};
+
 struct property {
     struct slice key;
     struct slice value;

@@ -106,6 +106,27 @@ void filter_qualifiers(struct filter *filter, struct key_range range)
     add_member(filter, CLASS("ColumnRangeFilter"), &message);
 }
 
+void filter_qualifiers_through(struct filter *filter, struct slice first, struct slice last)
+{
+    struct buf stop = {0};
+
+    buf_add_slice(&stop, last);
+    buf_add_byte(&stop, 0);
+    filter->members.failed |= stop.failed;
+    filter_qualifiers(filter, (struct key_range){first, buf_slice(&stop)});
+    buf_release(&stop);
+}
+
+void filter_qualifier_first(struct filter *filter, struct slice qualifier)
+{
+    struct buf others = filter->members;
+
+    filter->members = (struct buf){.failed = others.failed};
+    filter_qualifiers_through(filter, qualifier, qualifier);
+    buf_add_slice(&filter->members, buf_slice(&others));
+    buf_release(&others);
+}
+
 void filter_version(struct filter *filter, int64_t version)
 {
     struct buf message = {0};

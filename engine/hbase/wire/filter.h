@@ -20,6 +20,12 @@ void filter_value_hint(struct filter *filter, const struct value_hint *hint);
 /* From `start` up to but not including `stop`, as for rows. */
 void filter_qualifiers(struct filter *filter, struct key_range range);
 
+/* From `first` to `last`, both included. */
+void filter_qualifiers_through(struct filter *filter, struct slice first, struct slice last);
+
+/* Only this one. It goes ahead of all that were added before. */
+void filter_qualifier_first(struct filter *filter, struct slice qualifier);
+
 void filter_version(struct filter *filter, int64_t version);
 void filter_first_cell(struct filter *filter);
 

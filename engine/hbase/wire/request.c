@@ -1,5 +1,7 @@
 #include "engine/hbase/wire/request.h"
 
+#include "engine/hbase/wire/descriptor.h"
+
 enum share {
     SHARE_NONE,
     SHARE_COLUMNS,
@@ -65,6 +67,26 @@ static void add_time_range(struct buf *out, int64_t since, int64_t before)
     thrift_end(out);
 }
 
+/*
+ * Asked for a column by name, a family with NEW_VERSION_BEHAVIOR walks through all its versions
+ * that no flush has dropped yet, which for a busy cell takes seconds. A filter makes it seek
+ * instead.
+ */
+static bool is_better_filtered(const struct selection *selection)
+{
+    const struct column *first = selection->columns;
+
+    if (!selection->column_count || selection->since > 0 || selection->raw)
+        return false;
+    for (const struct column *other = first; other < first + selection->column_count; other++) {
+        if (other->match != COLUMN_EXACT || !column_matches(first, other->family, other->qualifier))
+            return false;
+    }
+
+    int index = schema_family_index(selection->schema, first->family);
+    return index >= 0 && selection->schema->families[index].id != FAMILY_CLASSIC;
+}
+
 /* The two structs hold the same things under different ids. */
 struct selection_ids {
     int columns, time_range, max_versions, attributes, filter;
@@ -72,7 +94,16 @@ struct selection_ids {
 
 static void add_selection(struct buf *out, struct selection *selection, struct selection_ids ids)
 {
-    add_columns(out, ids.columns, selection);
+    struct selection named = *selection;
+    struct column family = {.match = COLUMN_PREFIX};
+
+    if (is_better_filtered(selection)) {
+        family.family = selection->columns->family;
+        named.columns = &family;
+        named.column_count = 1;
+        filter_qualifier_first(&selection->filter, selection->columns->qualifier);
+    }
+    add_columns(out, ids.columns, &named);
     if (selection->since > 0) {
         thrift_struct(out, ids.time_range);
         add_time_range(out, selection->since, INT64_MAX);

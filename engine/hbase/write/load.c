@@ -16,7 +16,6 @@ struct cluster_loader {
     struct loader loader;
     struct cluster *cluster;
     const struct schema *schema;
-    struct stats stats;
 
     struct buf row;
     struct change change; /* of that row */
@@ -79,8 +78,11 @@ static int add_cell(struct loader *loader, const struct cell *cell)
     }
     change_add(&self->change, CHANGE_PUT, cell->family, cell->qualifier, cell->version,
                cell->value);
-    self->stats.puts++;
-    self->stats.user_bytes += cell->row.len + cell->qualifier.len + cell->value.len;
+    if (rc == 0)
+        rc = cluster_count(
+            self->cluster, self->schema->id, cell->row,
+            (struct stats){.puts = 1,
+                           .user_bytes = cell->row.len + cell->qualifier.len + cell->value.len});
     if (rc == 0 && self->call.request.len + self->change.parts[CHANGE_PUT].len >= LOAD_CALL_BYTES)
         rc = send_rows(self);
     return rc;
@@ -129,7 +131,6 @@ static int commit(struct loader *loader, uint64_t *table)
     }
     if (table)
         *table = self->schema->id;
-    roster_count(&self->cluster->roster, self->schema->id, &self->stats);
     free_loader(self);
     return 0;
 }

@@ -147,16 +147,10 @@ static int add_get(struct survey *survey, struct buf *out, size_t list, struct s
 static int add_raw_get(struct survey *survey, struct buf *out, size_t list, struct slice row,
                        struct selection selection, struct key_range qualifiers)
 {
-    struct buf stop = {0};
-
-    buf_add_slice(&stop, qualifiers.stop);
-    buf_add_byte(&stop, 0);
-    out->failed |= stop.failed;
     selection.raw = true;
     selection.max_versions = ALL_VERSIONS;
-    filter_qualifiers(&selection.filter, (struct key_range){qualifiers.start, buf_slice(&stop)});
+    filter_qualifiers_through(&selection.filter, qualifiers.start, qualifiers.stop);
     filter_sizes_only(&selection.filter);
-    buf_release(&stop);
     return add_get(survey, out, list, row, &selection);
 }
 

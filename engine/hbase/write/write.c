@@ -317,29 +317,26 @@ static struct stats tally(const struct row_job *job)
 /* Writes some of the jobs from the front, and takes them off. */
 static int write_some(struct writer *writer, struct chunk *rest)
 {
-    struct roster *roster = &writer->cluster->roster;
     uint64_t table = rest->jobs->steps->table;
     struct chunk chunk = {.jobs = rest->jobs};
-    struct stats total = {0};
+    uint64_t bytes = 0;
+    int rc = 0;
 
-    for (; chunk.count < MIN(rest->count, CHUNK_ROWS) && total.user_bytes < CHUNK_BYTES &&
-           chunk.jobs[chunk.count].steps->table == table;
-         chunk.count++) {
-        struct stats row = tally(&chunk.jobs[chunk.count]);
+    while (rc == 0 && rest->count && rest->jobs->steps->table == table &&
+           chunk.count < CHUNK_ROWS && bytes < CHUNK_BYTES) {
+        struct stats row = tally(rest->jobs);
 
-        total.puts += row.puts;
-        total.deletes += row.deletes;
-        total.user_bytes += row.user_bytes;
+        rc = cluster_count(writer->cluster, table, rest->jobs->steps->row, row);
+        bytes += row.user_bytes;
+        chunk.count++;
+        rest->jobs++;
+        rest->count--;
     }
-    rest->jobs += chunk.count;
-    rest->count -= chunk.count;
-
-    int rc = roster_schema(roster, table, &writer->survey.schema);
+    if (rc == 0)
+        rc = roster_schema(&writer->cluster->roster, table, &writer->survey.schema);
     if (rc < 0)
         return rc;
     rc = write_chunk(writer, &chunk);
-    if (rc == 0)
-        roster_count(roster, table, &total);
     schema_unref(writer->survey.schema);
     return rc;
 }
