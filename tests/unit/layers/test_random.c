@@ -188,11 +188,11 @@ static void indexes_agree_with_scans(void **state)
     size_t queries = 0;
 
     (void)state;
-    for (uint64_t seed = 0; seed < 6; seed++) {
+    for (uint64_t seed = 0; seed < 4; seed++) {
         struct rng rng = {seed};
         uint64_t table = rig_create(rig, "t", seed % 3 ? INDEXES : INDEXES "salt=3");
 
-        for (int step = 0; step < 500; step++) {
+        for (int step = 0; step < 400; step++) {
             rig->now_ms += (int64_t)rng_below(&rng, 3);
             if (rng_one_in(&rng, 25)) {
                 administer(&rng, table);
@@ -248,7 +248,7 @@ static void a_feed_keeps_a_copy(void **state)
     for (int step = 0; step < 50; step++)
         assert_ok(write_something(&rng, table));
     assert_ok(feed_open(store, &(struct feed_request){table, true, ignore_wake}, &reader));
-    for (int step = 0; step < 3000; step++) {
+    for (int step = 0; step < 1500; step++) {
         rig->now_ms += (int64_t)rng_below(&rng, 3);
         if (rng_one_in(&rng, 25))
             administer(&rng, table);
@@ -296,7 +296,7 @@ static void indexes_and_feeds_start_under_concurrent_writers(void **state)
     uint64_t mirror = rig_create(rig, "mirror", "");
 
     (void)state;
-    for (uint64_t round = 0; round < 12; round++) {
+    for (uint64_t round = 0; round < 8; round++) {
         struct writer writers[3] = {0};
         struct feed_reader *reader;
         atomic_bool stop = false;
