@@ -221,7 +221,7 @@ static bool fits(const struct index *index, struct slice row, const struct terms
 {
     struct settings settings;
 
-    if (terms->list.len <= 2 * (1 + VALUE_TERM_MAX))
+    if (terms->list.len <= VALUE_TERMS_BYTES_MAX)
         return true;
     store_settings(index->store, &settings);
     return terms->list.len <= (uint64_t)settings.max_value_size &&

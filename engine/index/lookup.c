@@ -93,13 +93,14 @@ static int read_probe(struct lookup *lookup, const struct probe *probe, struct c
         {.rows = probe->terms, .one_row = is_one_term(probe->terms)},
         {.rows.start = INDEX_PENDING, .one_row = true},
         {.rows.start = TERM_OVERSIZED, .one_row = true},
+        {.rows = probe->more_terms},
     };
     int rc = 1;
 
     for (size_t child = 0; child < probe->child_count; child++) {
         for (size_t i = 0; i < ARRAY_SIZE(scans) && rc > 0; i++) {
             scans[i].table = probe->children[child];
-            if (!key_range_is_empty(scans[i].rows))
+            if (scans[i].rows.start.len && !key_range_is_empty(scans[i].rows))
                 rc = read_entries(lookup, scans[i], found);
         }
     }

@@ -34,7 +34,8 @@ static int range_of(struct arena *arena, const struct predicate *predicate, stru
     struct buf term = BUF_IN(space);
     struct number number;
     enum comparison comparison = predicate->comparison;
-    bool is_numeric = comparison != COMPARE_EQUAL && number_parse(predicate->operand, &number);
+    bool is_numeric = comparison != COMPARE_EQUAL && comparison != COMPARE_FROM_TEXT &&
+                      number_parse(predicate->operand, &number);
     int rc = is_numeric ? term_of_number(&term, &number) : term_of_text(&term, predicate->operand);
 
     if (rc == 0)
@@ -43,6 +44,8 @@ static int range_of(struct arena *arena, const struct predicate *predicate, stru
         range->start = is_numeric ? NUMBER_TERMS.start : TEXT_TERMS.start;
     if (comparison == COMPARE_GREATER || comparison == COMPARE_GREATER_EQUAL)
         range->stop = is_numeric ? NUMBER_TERMS.stop : TEXT_TERMS.stop;
+    if (comparison == COMPARE_FROM_NUMBER || comparison == COMPARE_FROM_TEXT)
+        range->stop = is_numeric ? DIGIT_TERMS.start : PAST_VALUE_TERMS;
     buf_release(&term);
     return rc;
 }
@@ -61,19 +64,28 @@ static int is_usable(struct index *index)
     return rc > 0 ? index_is_ready(index) : rc;
 }
 
-/* A value has one term of each tag, so all its bounds of one tag make one range. */
-static void add_range(struct probes *probes, const struct index *index, struct key_range range)
+static bool has_one_tag(struct key_range terms)
 {
+    return terms.stop.data[0] <= terms.start.data[0] + 1;
+}
+
+/* A value has one term of each tag, so all its bounds of one tag make one range. */
+static void add_range(struct probes *probes, const struct index *index, struct key_range range,
+                      enum comparison comparison)
+{
+    struct probe added = {range, {index->child}, 1, ATTACHED_INDEX, index->item};
+
+    if (comparison == COMPARE_FROM_NUMBER)
+        added.more_terms = (struct key_range){DIGIT_TERMS.stop, TEXT_TERMS.stop};
     for (struct probe *probe = probes->items; probe < probes->items + probes->count; probe++) {
-        if (probe->children[0] == index->child &&
+        if (probe->children[0] == index->child && has_one_tag(range) && has_one_tag(probe->terms) &&
             slice_common_prefix(probe->terms.start, range.start) > 0) {
             probe->terms = key_range_intersect(probe->terms, range);
             return;
         }
     }
     if (probes->count < PROBES_MAX)
-        probes->items[probes->count++] =
-            (struct probe){range, {index->child}, 1, ATTACHED_INDEX, index->item};
+        probes->items[probes->count++] = added;
 }
 
 static int probe_values(struct probes *probes, struct index *index, const struct query *query)
@@ -87,7 +99,7 @@ static int probe_values(struct probes *probes, struct index *index, const struct
         int rc = is_usable(index);
         if (rc <= 0 || (rc = range_of(&probes->arena, &query->predicates[i], &range)) < 0)
             return rc;
-        add_range(probes, index, range);
+        add_range(probes, index, range, query->predicates[i].comparison);
     }
     return 0;
 }

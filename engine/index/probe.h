@@ -16,6 +16,8 @@ struct probe {
 
     enum attachment kind; /* with the next, what .schema calls them */
     struct slice name;
+
+    struct key_range more_terms; /* a second range that will do, unless its start is empty */
 };
 
 /* Zeroed is empty. */

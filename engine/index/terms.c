@@ -39,7 +39,11 @@ static int add_value_terms(struct terms *terms, struct slice text)
     }
     if (rc == 0)
         rc = term_of_text(&terms->text, text);
+    if (key_range_holds(DIGIT_TERMS, buf_slice(&terms->text)) && !number_parse_plain(text, &number))
+        add_term(terms, TERM_NOT_PLAIN);
     add_term(terms, buf_slice(&terms->text));
+    if (!value_is_text(text))
+        add_term(terms, TERM_BINARY);
     return rc;
 }
 

@@ -3,6 +3,7 @@
  * its length in a byte before it.
  *
  * `index=` gives 't' and the text, and for a number also 'n' and its order-preserving encoding.
+ * Two marks serve SQL's order: 'o' for what only starts like a plain number, and 'v' for binary.
  * `search=` gives the terms of words.h, which start with a space. Long terms are cut short, which
  * keeps their order but for ties, so a range of terms must include both of its ends.
  */
@@ -13,11 +14,18 @@
 
 enum {
     VALUE_TERM_MAX = 128,
+    VALUE_TERMS_BYTES_MAX = 2 * (1 + VALUE_TERM_MAX) + 2,
     SEARCHED_VALUE_MAX = 4 * MIB,
 };
 
 #define NUMBER_TERMS ((struct key_range){SLICE("n"), SLICE("o")})
 #define TEXT_TERMS ((struct key_range){SLICE("t"), SLICE("u")})
+#define TERM_NOT_PLAIN SLICE("o")
+#define TERM_BINARY SLICE("v")
+#define PAST_VALUE_TERMS SLICE("w")
+
+/* The texts that start as a plain number does. */
+#define DIGIT_TERMS ((struct key_range){SLICE("t-"), SLICE("t:")})
 
 /* A value with too many words has this one term, and every lookup includes it. */
 #define TERM_OVERSIZED SLICE("u")

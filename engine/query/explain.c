@@ -118,6 +118,8 @@ static void explain_filters(const struct query *query, struct buf *out)
         if (comparison >= COMPARE_LESS && comparison <= COMPARE_GREATER_EQUAL)
             buf_add_str(out,
                         number_parse(predicate->operand, &number) ? " as numbers" : " as bytes");
+        if (comparison == COMPARE_FROM_NUMBER || comparison == COMPARE_FROM_TEXT)
+            buf_add_str(out, comparison == COMPARE_FROM_TEXT ? " or binary" : " or not a number");
         buf_add_byte(out, '\n');
     }
     if (query->search.len) {

@@ -28,9 +28,9 @@ struct probe {
 const char *comparison_symbol(enum comparison comparison)
 {
     static const char *const symbols[] = {
-        [COMPARE_EQUAL] = "=",       [COMPARE_NOT_EQUAL] = "!=", [COMPARE_LESS] = "<",
-        [COMPARE_LESS_EQUAL] = "<=", [COMPARE_GREATER] = ">",    [COMPARE_GREATER_EQUAL] = ">=",
-        [COMPARE_MATCHES] = "~",
+        [COMPARE_EQUAL] = "=",       [COMPARE_NOT_EQUAL] = "!=",   [COMPARE_LESS] = "<",
+        [COMPARE_LESS_EQUAL] = "<=", [COMPARE_GREATER] = ">",      [COMPARE_GREATER_EQUAL] = ">=",
+        [COMPARE_MATCHES] = "~",     [COMPARE_FROM_NUMBER] = ">=", [COMPARE_FROM_TEXT] = ">=",
     };
 
     return symbols[comparison];
@@ -146,6 +146,10 @@ static int probe_test(const struct probe *probe, struct slice text)
         return slice_equal(text, operand) == (comparison == COMPARE_EQUAL);
     if (comparison == COMPARE_MATCHES)
         return match_pattern(probe, text);
+    if (comparison == COMPARE_FROM_NUMBER)
+        return !number_parse_plain(text, &number) || number_compare(&number, &probe->number) >= 0;
+    if (comparison == COMPARE_FROM_TEXT)
+        return slice_compare(text, operand) >= 0 || !value_is_text(text);
     if (probe->is_numeric && !number_parse(text, &number))
         return false;
 

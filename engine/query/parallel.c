@@ -106,18 +106,23 @@ static int run_workers(struct job *job, size_t wanted)
     return job->first_error.code ? error_raise(&job->first_error) : 0;
 }
 
-static size_t count_workers(const struct job *job)
+size_t parallel_width(const struct store *store)
 {
-    size_t most = PARALLEL_WORKERS_MAX;
-    size_t parts = 0;
     cpu_set_t cpus;
 
     /* Workers on a cluster mostly wait, so our processors do not limit them. */
-    if (!job->plan->store->traits.remote && sched_getaffinity(0, sizeof(cpus), &cpus) == 0)
-        most = MIN(most, (size_t)CPU_COUNT(&cpus));
+    if (store->traits.remote || sched_getaffinity(0, sizeof(cpus), &cpus) != 0)
+        return PARALLEL_WORKERS_MAX;
+    return MIN(PARALLEL_WORKERS_MAX, (size_t)CPU_COUNT(&cpus));
+}
+
+static size_t count_workers(const struct job *job)
+{
+    size_t parts = 0;
+
     for (size_t i = 0; i < job->regions.count; i++)
         parts += plan_touches(job->plan, &job->regions.items[i]);
-    return MIN(parts, most);
+    return MIN(parts, parallel_width(job->plan->store));
 }
 
 static bool can_divide(const struct plan *plan)

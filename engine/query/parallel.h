@@ -7,6 +7,9 @@ enum {
     PARALLEL_WORKERS_MAX = 8
 };
 
+/* How many regions are worth reading at once. */
+size_t parallel_width(const struct store *store);
+
 /*
  * Takes the cursor of one part, which the runner closes. Calls with the same `worker`, a number
  * below PARALLEL_WORKERS_MAX, never overlap.

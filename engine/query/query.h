@@ -18,6 +18,10 @@ enum comparison {
     COMPARE_GREATER,
     COMPARE_GREATER_EQUAL,
     COMPARE_MATCHES, /* the operand is a PCRE2 pattern */
+
+    /* Lower bounds in SQL's order, which is plain numbers, then other texts, then binary values. */
+    COMPARE_FROM_NUMBER, /* all but the plain numbers below the operand, which is a number */
+    COMPARE_FROM_TEXT,   /* all but the texts whose bytes are below the operand */
 };
 
 /* A row without the column never matches. */

@@ -8,6 +8,7 @@
  */
 #include "engine/query/text.h"
 
+#include <float.h>
 #include <stdio.h>
 
 #include "engine/base/coding.h"
@@ -156,6 +157,25 @@ bool number_parse(struct slice text, struct number *number)
     *number = (struct number){.sign = sign, .exponent = (int)exponent, .digits = digits};
     number->is_integer = is_plain && parse_integer(whole, sign, &number->integer);
     return true;
+}
+
+bool number_parse_plain(struct slice text, struct number *number)
+{
+    struct slice rest = text;
+    bool is_negative = take_byte(&rest, '-');
+    struct slice whole = take_digits(&rest);
+    bool has_point = take_byte(&rest, '.');
+
+    if (whole.len == 0 || (whole.len > 1 && whole.data[0] == '0') ||
+        (has_point && take_digits(&rest).len == 0) || rest.len || !number_parse(text, number))
+        return false;
+    if (number->sign == 0)
+        return !is_negative;
+    if (!has_point)
+        return number->is_integer;
+
+    bool spans_point = memchr(number->digits.data, '.', number->digits.len);
+    return number->digits.len - spans_point <= DBL_DIG && number->exponent > DBL_MIN_10_EXP;
 }
 
 int number_compare(const struct number *a, const struct number *b)

@@ -36,6 +36,13 @@ struct number {
  * as in -12, 007, 3.50, .5 and 1e6. A magnitude that no double can hold is not a number.
  */
 bool number_parse(struct slice text, struct number *number);
+
+/*
+ * Only a plain number, which a 64-bit integer or a double gives back as it is spelled, trailing
+ * zeros aside: -12 and 3.50, but not 007, +1, .5, 1e6, -0 or a fraction of over 15 digits.
+ */
+bool number_parse_plain(struct slice text, struct number *number);
+
 int number_compare(const struct number *a, const struct number *b);
 double number_to_double(const struct number *number);
 
