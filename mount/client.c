@@ -102,6 +102,29 @@ int client_send(int fd, const char *path, struct slice data)
     return 0;
 }
 
+static int print_replies(int fd, const char *path)
+{
+    static char block[256 * 1024];
+    ssize_t got;
+
+    while ((got = read(fd, block, sizeof(block))) > 0) {
+        if (fwrite(block, 1, (size_t)got, stdout) < (size_t)got || fflush(stdout) != 0)
+            return fail_errno("standard output");
+    }
+    return got < 0 ? client_fail(path) : 0;
+}
+
+int client_converse(int fd, const char *path, struct slice data)
+{
+    struct error refusal = {0};
+    int rc = client_send(fd, path, data);
+
+    if (rc < 0)
+        error_save(&refusal, rc);
+    rc = print_replies(fd, path);
+    return refusal.code ? error_raise(&refusal) : rc;
+}
+
 int client_read(const char *directory, const char *name, struct buf *content)
 {
     char path[PATH_MAX];

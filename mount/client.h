@@ -19,6 +19,9 @@ int client_open(const char *directory, const char *name, int flags);
 /* Writes all of `data` to a descriptor of a file at or under `path`. */
 int client_send(int fd, const char *path, struct slice data);
 
+/* As client_send(), and then prints all the replies, even those that came before a refusal. */
+int client_converse(int fd, const char *path, struct slice data);
+
 /* Adds the whole of DIRECTORY/NAME to `content`. */
 int client_read(const char *directory, const char *name, struct buf *content);
 

@@ -1,5 +1,4 @@
 #include <fcntl.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #include "engine/base/report.h"
@@ -13,19 +12,6 @@ enum {
 
 static char block[BLOCK_SIZE];
 
-static int print_replies(int fd, const char *path)
-{
-    ssize_t got;
-
-    while ((got = read(fd, block, sizeof(block))) > 0) {
-        if (fwrite(block, 1, (size_t)got, stdout) < (size_t)got)
-            return fail_errno("standard output");
-    }
-    if (got < 0)
-        return client_fail(path);
-    return fflush(stdout) ? fail_errno("standard output") : 0;
-}
-
 /* Each block is answered before the next is awaited, so this can be a shell's coprocess. */
 static int relay(int fd, const char *path)
 {
@@ -33,15 +19,11 @@ static int relay(int fd, const char *path)
     ssize_t got;
 
     while ((got = read(STDIN_FILENO, block, sizeof(block))) > 0) {
-        struct error refusal = {0};
-        int rc = client_send(fd, path, slice_of(block, (size_t)got));
+        int rc = client_converse(fd, path, slice_of(block, (size_t)got));
 
-        last = block[got - 1];
         if (rc < 0)
-            error_save(&refusal, rc);
-        rc = print_replies(fd, path);
-        if (refusal.code || rc < 0)
-            return refusal.code ? error_raise(&refusal) : rc;
+            return rc;
+        last = block[got - 1];
     }
     if (got < 0)
         return fail_errno("standard input");
