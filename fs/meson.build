@@ -18,6 +18,7 @@ subdir('format')
 subdir('import')
 subdir('insight')
 subdir('tree')
+subdir('sql')
 subdir('view')
 
 fs = declare_dependency(

@@ -58,6 +58,7 @@ struct command {
     X(import)                                                                                      \
     X(export)                                                                                      \
     X(batch)                                                                                       \
+    X(sql)                                                                                         \
     X(top)                                                                                         \
     X(backup)                                                                                      \
     X(check)                                                                                       \

@@ -12,6 +12,7 @@ mount_sources = files(
   'commands/key.c',
   'commands/mount.c',
   'commands/salvage.c',
+  'commands/sql.c',
   'commands/top.c',
   'commands/umount.c',
   'daemon.c',

@@ -43,6 +43,7 @@
     X(batch) \
     X(import) \
     X(import_exchange) \
+    X(sql) \
     \
     /* Changes. */ \
     X(changes) \

@@ -1,0 +1,21 @@
+fs_sources += files(
+  'compile.c',
+  'explain.c',
+  'printer.c',
+  'read/ahead.c',
+  'read/lookaside.c',
+  'read/pushdown.c',
+  'read/merge.c',
+  'read/route.c',
+  'session.c',
+  'source.c',
+  'statement.c',
+  'table.c',
+  'text/names.c',
+  'text/outline.c',
+  'text/rewrite.c',
+  'text/token.c',
+  'value.c',
+  'writes.c',
+)
+fs_libraries += [dependency('sqlite3', version: '>= 3.38'), cc.find_library('m')]

@@ -1,0 +1,80 @@
+/*
+ * A route is one way to read a table, as offered to SQLite's planner: the conditions that it takes
+ * in, its order and its columns.
+ *
+ * SQLite still tests every condition itself. So a route may yield too many rows, but never too few,
+ * whichever way SQLite converts the values that it compares.
+ */
+#pragma once
+
+#include "fs/sql/read/rows.h"
+#include "fs/sql/source.h"
+#include "fs/sql/value.h"
+
+enum {
+    TERMS_MAX = 16
+};
+
+/* What SQLite shows after a route's number. */
+#define ROUTE_TAG "rowfs"
+
+/* A condition: a column, one of SQLITE_INDEX_CONSTRAINT_*, and an operand. */
+struct term {
+    int column;
+    int op;
+    bool is_constant;
+    struct value constant;
+};
+
+struct route {
+    struct source *source;
+    struct term terms[TERMS_MAX];
+    size_t term_count;
+    bool needs_cells; /* some condition fails for a row that has none of the columns */
+    bool reverse;
+    size_t limit; /* rows after which SQLite is likely to stop; 0 if unknown */
+
+    /* These are worked out from `used`, which is SQLite's, once the route is taken. */
+    uint64_t used;
+    struct column *columns;
+    size_t column_count;
+    int *slots; /* each declared column's position in `columns`, or -1 */
+
+    size_t scans;
+    struct lookaside *lookaside;
+};
+
+/* A route's conditions with their operands, as a query. Zeroed is empty. */
+struct pushdown {
+    struct key_range rows;
+    struct predicate predicates[2 * TERMS_MAX];
+    size_t predicate_count;
+    bool is_impossible;
+    bool is_quick; /* a get or an index serves some equality */
+    struct arena arena;
+};
+
+/* `operands` is in step with the terms. One whose type is 0 is left out. */
+int pushdown_make(struct pushdown *pushdown, const struct route *route,
+                  const struct value *operands);
+void pushdown_release(struct pushdown *pushdown);
+
+/* Answers xBestIndex. The route's number is its place among the statement's. */
+int route_choose(struct source *source, sqlite3_index_info *info);
+
+/* What the route reads for these operands. The reading borrows from `pushdown`. */
+int route_reading(struct route *route, const struct value *operands, struct pushdown *pushdown,
+                  struct reading *reading);
+int route_open(struct route *route, const struct value *operands, struct pushdown *pushdown,
+               struct row_stream **rows);
+
+/* The equality that a lookaside would serve, if the route were scanned often; or -1. */
+int route_repeated_term(const struct route *route);
+
+static inline int route_slot(const struct route *route, int column)
+{
+    return (size_t)column <= route->source->declared_count ? route->slots[column] : -1;
+}
+
+/* Drops what the routes remember of the data. */
+void routes_reset(struct statement *statement);

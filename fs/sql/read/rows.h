@@ -1,0 +1,69 @@
+/*
+ * The ways that rows reach SQLite. They are packed, so that they can wait in a queue or a file:
+ *
+ *   string key, then for each cell: varint position among the wanted columns, string value
+ */
+#pragma once
+
+#include "engine/base/coding.h"
+#include "engine/query/query.h"
+
+struct row_stream {
+    /* 1 with a row that lasts until the next call, 0 at the end. After an error, only close. */
+    int (*next)(struct row_stream *stream, struct slice *row);
+    void (*close)(struct row_stream *stream);
+};
+
+static inline int row_stream_next(struct row_stream *stream, struct slice *row)
+{
+    return stream->next(stream, row);
+}
+
+static inline void row_stream_close(struct row_stream *stream)
+{
+    if (stream)
+        stream->close(stream);
+}
+
+/* Returns the key. A cell that the row lacks is left with no `data`. */
+struct slice row_unpack(struct slice row, struct slice *cells, size_t count);
+
+/* What to read. A stream copies this, and borrows all that it points to. */
+struct reading {
+    struct store *store;
+    struct query query;          /* with no columns of its own */
+    const struct column *wanted; /* exact, and in the order of a scan */
+    size_t wanted_count;
+
+    bool reads_all;   /* the wanted columns are about all there are */
+    bool needs_cells; /* a row with none of them is of no use */
+
+    /* Optional: hears of every cell, with `reads_all`. */
+    int (*observe)(void *arg, const struct cell *cell);
+    void *arg;
+};
+
+/* The query that finds the wanted cells. */
+struct query reading_cells(const struct reading *reading);
+
+/* Whether a second query must list the keys, for the rows that have no wanted cell. */
+static inline bool reading_lists_keys(const struct reading *reading)
+{
+    return reading->wanted_count && !reading->reads_all && !reading->needs_cells;
+}
+
+/* Reads on the caller's thread. */
+int merger_open(const struct reading *reading, struct row_stream **stream);
+
+/* The same rows in the same order. If they span regions, other threads read several at once. */
+int ahead_open(const struct reading *reading, struct row_stream **stream);
+
+/* Rows set aside by the value of one column: what a join uses in place of a missing index. */
+struct lookaside;
+
+/* `slot` is the column's position among the wanted, or -1 for the key. */
+int lookaside_build(const struct reading *reading, int slot, struct lookaside **lookaside);
+void lookaside_free(struct lookaside *lookaside); /* NULL is fine */
+
+/* The rows whose value has this value_hash(), in the order they were read. */
+int lookaside_open(const struct lookaside *lookaside, uint64_t hash, struct row_stream **stream);

@@ -1,0 +1,256 @@
+#include "fs/sql/statement.h"
+
+#include <strings.h>
+
+#include "engine/base/task.h"
+#include "fs/sql/read/route.h"
+#include "fs/sql/table.h"
+
+enum {
+    STEPS_PER_CHECK = 1000,
+    RETRY_US = 10 * 1000 * 1000,
+    HEAP_LIMIT = 1024 * MIB, /* for all statements together; sorts spill long before */
+};
+
+/*
+ * Statements that read in order to write take turns at each table, so they never overtake each
+ * other. Conditions (writes.c) guard against every other writer.
+ */
+static struct {
+    pthread_mutex_t lock;
+    pthread_cond_t left;
+    struct list all;
+} writers = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, {&writers.all, &writers.all}};
+
+static bool has_rival(const struct statement *statement)
+{
+    list_for_each(node, &writers.all) {
+        const struct statement *other = container_of(node, struct statement, writer);
+
+        if (other->store == statement->store &&
+            strcasecmp(other->outline.target.data, statement->outline.target.data) == 0)
+            return true;
+    }
+    return false;
+}
+
+static int take_turn(struct statement *statement)
+{
+    const struct outline *outline = &statement->outline;
+    int rc = 0;
+
+    if (!outline_writes(outline) || (outline->verb == VERB_INSERT && !outline->has_select))
+        return 0;
+    pthread_mutex_lock(&writers.lock);
+    while (rc == 0 && has_rival(statement))
+        rc = task_wait(&writers.left, &writers.lock);
+    if (rc == 0)
+        list_append(&writers.all, &statement->writer);
+    pthread_mutex_unlock(&writers.lock);
+    return rc;
+}
+
+static void end_turn(struct statement *statement)
+{
+    pthread_mutex_lock(&writers.lock);
+    if (!list_is_empty(&statement->writer))
+        pthread_cond_broadcast(&writers.left);
+    list_remove(&statement->writer);
+    pthread_mutex_unlock(&writers.lock);
+}
+
+int statement_pass(struct statement *statement, int rc)
+{
+    if (rc >= 0)
+        return SQLITE_OK;
+    if (!statement->error.code)
+        error_save(&statement->error, rc);
+    return SQLITE_ERROR;
+}
+
+int statement_fail(struct statement *statement)
+{
+    int code = sqlite3_errcode(statement->db);
+    const char *message = sqlite3_errmsg(statement->db);
+
+    if (statement->error.code)
+        return error_negative(error_raise(&statement->error));
+    if (code == SQLITE_NOMEM)
+        return fail(ENOMEM, "out of memory; all running statements share 1 GiB");
+    if (code == SQLITE_FULL || code == SQLITE_IOERR || code == SQLITE_CANTOPEN)
+        return fail(code == SQLITE_FULL ? ENOSPC : EIO,
+                    "cannot sort in the daemon's temporary folder (TMPDIR, or /var/tmp): %s",
+                    message);
+    return fail(code == SQLITE_TOOBIG ? EFBIG : EINVAL, "%s", message);
+}
+
+static int check_task(void *statement)
+{
+    return statement_pass(statement, task_check());
+}
+
+static void limit_heap(void)
+{
+    sqlite3_hard_heap_limit64(HEAP_LIMIT);
+}
+
+static int open_connection(struct statement *statement)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_PRIVATECACHE;
+
+    pthread_once(&once, limit_heap);
+    if (sqlite3_open_v2(":memory:", &statement->db, flags, NULL) != SQLITE_OK)
+        return statement_fail(statement);
+
+    sqlite3 *db = statement->db;
+    sqlite3_limit(db, SQLITE_LIMIT_ATTACHED, 0);
+    sqlite3_limit(db, SQLITE_LIMIT_LENGTH, VALUE_MAX + MIB);
+    sqlite3_db_config(db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
+    sqlite3_db_config(db, SQLITE_DBCONFIG_ENABLE_LOAD_EXTENSION, 0, NULL);
+    sqlite3_db_config(db, SQLITE_DBCONFIG_DQS_DML, 0, NULL); /* "typo" is never a string */
+    sqlite3_progress_handler(db, STEPS_PER_CHECK, check_task, statement);
+    return table_add_functions(statement);
+}
+
+static int step(struct statement *statement)
+{
+    int code = sqlite3_step(statement->program);
+
+    return code == SQLITE_ROW || code == SQLITE_DONE ? code : statement_fail(statement);
+}
+
+static int start_over(struct statement *statement)
+{
+    sqlite3_reset(statement->program);
+    routes_reset(statement);
+    store_moment_end(statement->store, statement->moment);
+    statement->moment = NULL;
+    return store_moment_begin(statement->store, &statement->moment);
+}
+
+/* SQLite makes all of a statement's changes in its first step. */
+static int try_writing(struct statement *statement)
+{
+    int rc = step(statement);
+
+    if (rc >= 0 && writes_need_second_pass(statement) && (rc = start_over(statement)) == 0)
+        rc = step(statement);
+    statement->ahead = rc;
+    return rc < 0 ? rc : writes_commit(statement);
+}
+
+static int run_write(struct statement *statement)
+{
+    int64_t deadline_us = steady_now_us() + RETRY_US;
+    int rc = try_writing(statement);
+
+    for (int tries = 1; rc == -ECANCELED && statement->writes.is_overtaken; tries++) {
+        if (tries >= 3 && steady_now_us() > deadline_us)
+            return fail(ECANCELED, "other writers kept changing the rows that the statement "
+                                   "read, so it changed nothing; run it again");
+        writes_release(&statement->writes);
+        statement->error.code = 0;
+        rc = task_check();
+        if (rc == 0)
+            rc = start_over(statement);
+        if (rc == 0)
+            rc = try_writing(statement);
+    }
+    return rc;
+}
+
+static int start(struct statement *statement)
+{
+    int explains = sqlite3_stmt_isexplain(statement->program);
+
+    statement->is_plan = explains == 2;
+    statement->width = statement->is_plan ? 1 : (size_t)sqlite3_column_count(statement->program);
+    statement->row = arena_alloc(&statement->arena, (statement->width + 1) * sizeof(struct value));
+    if (!statement->row)
+        return -ENOMEM;
+    if (statement->is_plan)
+        return statement_explain(statement);
+    if (statement->target && !explains)
+        return run_write(statement);
+    statement->ahead = step(statement);
+    return MIN(statement->ahead, 0);
+}
+
+int statement_open(struct fs *fs, struct slice sql, struct statement **opened)
+{
+    struct statement *statement = mem_zalloc(sizeof(*statement));
+
+    *opened = statement;
+    if (!statement)
+        return -ENOMEM;
+    statement->fs = fs;
+    statement->store = fs_store(fs);
+    list_init(&statement->writer);
+    task_will_block();
+
+    int rc = outline_read(&statement->outline, sql, &statement->names);
+    if (rc == 0)
+        rc = outline_rewrite(&statement->outline, &statement->names, &statement->sql);
+    if (rc == 0)
+        rc = open_connection(statement);
+    if (rc == 0)
+        rc = take_turn(statement);
+    if (rc == 0)
+        rc = store_moment_begin(statement->store, &statement->moment);
+    if (rc == 0)
+        rc = statement_compile(statement);
+    if (rc == 0)
+        rc = start(statement);
+    end_turn(statement);
+    writes_release(&statement->writes);
+    return rc;
+}
+
+int statement_next(struct statement *statement)
+{
+    if (statement->is_plan) {
+        statement->row[0] = value_of_text(SLICE(""));
+        return slice_cut(&statement->plan_left, '\n', &statement->row[0].bytes);
+    }
+
+    int rc = statement->ahead != SQLITE_OK ? statement->ahead : step(statement);
+    statement->ahead = SQLITE_OK;
+    if (rc != SQLITE_ROW)
+        return MIN(rc, 0);
+    for (size_t i = 0; i < statement->width; i++) {
+        rc = value_read(sqlite3_column_value(statement->program, (int)i), &statement->row[i]);
+        if (rc < 0)
+            return rc;
+    }
+    return 1;
+}
+
+const char *statement_heading(const struct statement *statement, size_t column)
+{
+    const char *name =
+        statement->is_plan ? "plan" : sqlite3_column_name(statement->program, (int)column);
+
+    return name ? names_heading(&statement->names, name) : NULL;
+}
+
+void statement_close(struct statement *statement)
+{
+    if (!statement)
+        return;
+    sqlite3_finalize(statement->program);
+    sqlite3_finalize(statement->to_real);
+    sqlite3_close(statement->db);
+    routes_reset(statement);
+    free(statement->routes);
+    for (size_t i = 0; i < statement->source_count; i++)
+        source_release(&statement->sources[i]);
+    if (statement->moment)
+        store_moment_end(statement->store, statement->moment);
+    outline_release(&statement->outline);
+    names_release(&statement->names);
+    buf_release(&statement->sql);
+    buf_release(&statement->plan);
+    arena_release(&statement->arena);
+    free(statement);
+}

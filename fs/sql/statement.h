@@ -1,0 +1,88 @@
+/*
+ * One SQL statement, from its text to its last row.
+ *
+ * Each has an empty SQLite connection of its own, in which the tables that it uses are virtual
+ * tables (table.c) with the columns that it needs (compile.c). It reads at one moment. What it
+ * writes is gathered into one batch (writes.c), which is stored before the first row is returned.
+ *
+ * It has no thread: any may call it, one at a time, and each call obeys its own task.
+ */
+#pragma once
+
+#include "engine/base/list.h"
+#include "fs/sql/source.h"
+#include "fs/sql/text/outline.h"
+#include "fs/sql/value.h"
+#include "fs/sql/writes.h"
+
+enum {
+    SOURCES_MAX = 64
+};
+
+struct statement {
+    struct fs *fs;
+    struct store *store;
+    const struct moment *moment;
+    struct arena arena;
+    struct error error; /* ours, which SQLite passes up as one of its own */
+
+    struct outline outline;
+    struct names names;
+    struct buf sql; /* as rewritten */
+
+    sqlite3 *db;
+    sqlite3_stmt *program;
+    sqlite3_stmt *to_real;
+    bool is_declaring; /* SQLite is reading our CREATE TABLE, not the statement */
+
+    struct source sources[SOURCES_MAX];
+    size_t source_count;
+    struct source *target; /* that it writes, or NULL */
+
+    struct route **routes; /* every way to read a table that SQLite has considered */
+    size_t route_count;
+    size_t route_capacity;
+
+    /* While the meaning of * is sought; see compile.c. */
+    bool hides_absent;
+    bool marks_stars;
+    struct rehearsal {
+        bool is_on;
+        bool has_news;
+        size_t cursors;
+    } rehearsal;
+
+    struct writes writes;
+    struct list writer; /* among the statements that are writing */
+
+    bool is_plan; /* an EXPLAIN QUERY PLAN, whose rows are the lines of `plan` */
+    struct buf plan;
+    struct slice plan_left;
+
+    int ahead; /* the result of the step that the first row took; SQLITE_OK once it is used */
+    struct value *row;
+    size_t width;
+};
+
+/* Compiles one statement, and runs it up to its first row. Close it even if this fails. */
+int statement_open(struct fs *fs, struct slice sql, struct statement **statement);
+void statement_close(struct statement *statement); /* NULL is fine */
+
+/* 1 with `width` values in `row`, which last until the next call; 0 at the end. */
+int statement_next(struct statement *statement);
+
+/* NULL if memory ran out. */
+const char *statement_heading(const struct statement *statement, size_t column);
+
+/* For the other parts of fs/sql/. */
+
+/* Turns our result into SQLite's, and keeps the reason for a failure. */
+int statement_pass(struct statement *statement, int rc);
+
+/* Turns SQLite's latest failure into ours. */
+int statement_fail(struct statement *statement);
+
+int statement_compile(struct statement *statement);
+
+/* Fills `plan` from a program that is an EXPLAIN QUERY PLAN. */
+int statement_explain(struct statement *statement);

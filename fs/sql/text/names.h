@@ -1,0 +1,40 @@
+/*
+ * The columns that a statement deals with, and what SQLite knows each by.
+ *
+ * SQLite ignores the case of names and rowfs does not, so a column that differs only in case from
+ * an earlier one is declared with %~N after its label.
+ */
+#pragma once
+
+#include "engine/base/arena.h"
+
+enum {
+    NAMES_MAX = 1999 /* with `row`, as many columns as SQLite allows a table */
+};
+
+struct name {
+    struct slice family;
+    struct slice qualifier;
+    const char *label;    /* as the statement spelled it, or else as .csv would */
+    const char *declared; /* `label` itself, unless that is taken */
+    bool is_in_text;
+    bool is_assigned; /* an INSERT lists it, or an UPDATE sets it */
+    bool is_bare;     /* it is read somewhere with no table before it */
+};
+
+/* Zeroed is empty. */
+struct names {
+    struct name **items;
+    size_t count;
+    size_t capacity;
+    struct arena arena;
+};
+
+/* Both find the column or add it. E2BIG past NAMES_MAX. */
+int names_add(struct names *names, struct slice family, struct slice qualifier, struct name **name);
+int names_add_label(struct names *names, struct slice label, struct name **name);
+
+/* The heading for what SQLite calls a column of the result. */
+const char *names_heading(const struct names *names, const char *declared);
+
+void names_release(struct names *names);

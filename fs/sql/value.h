@@ -1,0 +1,40 @@
+/* SQL's values, and the cells that stand for them. */
+#pragma once
+
+#include <sqlite3.h>
+
+#include "engine/base/buf.h"
+
+struct value {
+    int type; /* SQLITE_NULL, SQLITE_INTEGER and so on */
+    int64_t integer;
+    double real;
+    struct slice bytes; /* of a text or blob; borrowed */
+};
+
+static inline bool value_is_number(const struct value *value)
+{
+    return value->type == SQLITE_INTEGER || value->type == SQLITE_FLOAT;
+}
+
+static inline struct value value_of_text(struct slice text)
+{
+    return (struct value){SQLITE_TEXT, .bytes = text};
+}
+
+int value_read(sqlite3_value *from, struct value *value);
+
+/*
+ * A plain number (text.h) is a number, other text is text, and the rest is a blob. A real is left
+ * as its text in `bytes`, for SQLite to convert exactly as it does the same digits in a statement.
+ */
+struct value value_of_cell(struct slice cell);
+
+/* Adds what is printed or stored for it. A real gets 15 digits and no exponent, so it is plain. */
+void value_format(struct buf *out, const struct value *value);
+
+/* Adds the text that SQLite makes of it when it is compared with a key. */
+void value_format_key(struct buf *out, const struct value *value);
+
+/* The same for any two values that SQLite could find equal, whatever it converts them to. */
+uint64_t value_hash(const struct value *value);

@@ -1,0 +1,138 @@
+#include <fcntl.h>
+#include <sqlite3.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "engine/base/report.h"
+#include "fs/sql/printer.h"
+#include "mount/client.h"
+#include "mount/command.h"
+
+/* Ends a last statement that has no semicolon, even after a comment. */
+#define TERMINATOR SLICE("\n;\n")
+
+enum {
+    BLOCK_SIZE = 256 * KIB
+};
+
+struct conversation {
+    const char *root;
+    const char *format;
+    int fd;
+};
+
+static int begin(struct conversation *conversation)
+{
+    char line[64];
+
+    conversation->fd = client_open(conversation->root, ".sql", O_RDWR);
+    if (conversation->fd < 0)
+        return conversation->fd;
+    snprintf(line, sizeof(line), ".format %s\n", conversation->format);
+    return client_send(conversation->fd, conversation->root, slice_str(line));
+}
+
+static int say(const struct conversation *conversation, struct slice sql)
+{
+    return client_converse(conversation->fd, conversation->root, sql);
+}
+
+static int end(const struct conversation *conversation, int rc)
+{
+    if (rc == 0)
+        rc = say(conversation, TERMINATOR);
+    if (conversation->fd >= 0 && close(conversation->fd) < 0 && rc == 0)
+        rc = fail(EINVAL, "the last statement has a quote that is never closed, so it was not run");
+    return rc;
+}
+
+static int run_text(struct conversation *conversation, struct slice sql)
+{
+    int rc = begin(conversation);
+
+    return end(conversation, rc < 0 ? rc : say(conversation, sql));
+}
+
+/* Each block is answered before the next is awaited, so this can be a shell's coprocess. */
+static int run_input(struct conversation *conversation)
+{
+    static char block[BLOCK_SIZE];
+    int rc = begin(conversation);
+    ssize_t got;
+
+    while (rc == 0 && (got = read(STDIN_FILENO, block, sizeof(block))) != 0)
+        rc = got < 0 ? fail_errno("standard input")
+                     : say(conversation, slice_of(block, (size_t)got));
+    return end(conversation, rc);
+}
+
+/* At a terminal a mistake ends only its own statement. */
+static int run_prompt(struct conversation *conversation)
+{
+    struct buf sql = {0};
+    char *line = NULL;
+    size_t capacity = 0;
+    int status = 0;
+
+    for (bool has_ended = false; !has_ended && !sql.failed;) {
+        fputs(sql.len ? "...> " : "sql> ", stderr);
+        has_ended = getline(&line, &capacity, stdin) < 0;
+        if (has_ended)
+            fputc('\n', stderr);
+        else if (sql.len || slice_trim(slice_str(line)).len)
+            buf_add_str(&sql, line);
+        if (!sql.len || !buf_cstr(&sql) || (!has_ended && !sqlite3_complete(sql.data)))
+            continue;
+        status = run_text(conversation, buf_slice(&sql)) < 0 ? EXIT_FAILURE : 0;
+        if (status)
+            report(LOG_ERR, "%s", error_message());
+        buf_clear(&sql);
+    }
+    status = sql.failed ? buf_status(&sql) : status;
+    free(line);
+    buf_release(&sql);
+    return status;
+}
+
+static int run(const struct arguments *arguments)
+{
+    const char *format = option_value(arguments, "format");
+    struct mount_entry mount;
+    enum result_format known;
+
+    if (!format)
+        format = isatty(STDOUT_FILENO) ? "table" : "tsv";
+    if (result_format_find(slice_str(format), &known) < 0)
+        return EXIT_USAGE;
+
+    int rc = client_locate(arguments->operands[0], &mount);
+    if (rc < 0)
+        return rc;
+
+    struct conversation conversation = {mount.point, format};
+    if (arguments->operand_count > 1)
+        return run_text(&conversation, slice_str(arguments->operands[1]));
+    return isatty(STDIN_FILENO) ? run_prompt(&conversation) : run_input(&conversation);
+}
+
+static const struct command_option options[] = {
+    {"format", 0, "F", "table (on a terminal), tsv (elsewhere), csv, raw-csv or jsonl"},
+    {0},
+};
+
+const struct command sql_command = {
+    .name = "sql",
+    .operands = "MNT [STATEMENT]",
+    .summary = "Run SQL on the tables of a mount",
+    .help = "The dialect is SQLite's. Each table has the column row, which is its key, and a\n"
+            "column for each \"FAMILY:QUALIFIER\". INSERT overwrites, and each statement is\n"
+            "atomic. Without STATEMENT they are read from standard input, up to the first\n"
+            "that fails.\n"
+            "\n"
+            "  rowfs sql mnt 'select \"info:city\", count(*) from users group by 1'\n"
+            "  rowfs sql mnt --format csv < report.sql\n",
+    .options = options,
+    .min_operands = 1,
+    .max_operands = 2,
+    .run = run,
+};
