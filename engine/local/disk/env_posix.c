@@ -89,7 +89,12 @@ static int posix_write(struct env *env, int fd, struct slice data, uint64_t offs
 static int posix_sync(struct env *env, int fd, enum sync_site site)
 {
     (void)env, (void)site;
-    return status_of(fdatasync(fd));
+
+    int rc = status_of(fdatasync(fd));
+    /* Pages that failed stay cached, as clean. A recovery must not take them to be on disk. */
+    if (rc < 0)
+        posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
+    return rc;
 }
 
 static int64_t posix_size(struct env *env, int fd)

@@ -68,6 +68,18 @@ static bool record_at(struct slice log, uint64_t file_number, size_t offset, str
     return load_u32(header + AT_ENTRIES_CHECKSUM) == (uint32_t)checksum(record->entries, 0, 0);
 }
 
+size_t log_skip_zeroes(struct slice log, size_t offset)
+{
+    static const char zeroes[1024];
+
+    while (offset + sizeof(zeroes) <= log.len &&
+           memcmp(log.data + offset, zeroes, sizeof(zeroes)) == 0)
+        offset += sizeof(zeroes);
+    while (offset < log.len && log.data[offset] == 0)
+        offset++;
+    return offset;
+}
+
 bool record_find(struct slice log, uint64_t file_number, size_t *offset, struct record *record)
 {
     for (size_t at = *offset; at + RECORD_HEADER_SIZE <= log.len; at++) {
@@ -75,6 +87,8 @@ bool record_find(struct slice log, uint64_t file_number, size_t *offset, struct 
             *offset = at + RECORD_HEADER_SIZE + record->entries.len;
             return true;
         }
+        /* No header is all zeroes, and the room reserved at the end can be megabytes. */
+        at = MAX(at + RECORD_HEADER_SIZE, log_skip_zeroes(log, at)) - RECORD_HEADER_SIZE;
     }
     return false;
 }

@@ -51,5 +51,8 @@ void record_seal(struct buf *record, uint64_t sequence, uint64_t synced, uint64_
  */
 bool record_find(struct slice log, uint64_t file_number, size_t *offset, struct record *record);
 
+/* Where the first byte at or after `offset` that is not zero lies; else at least the log's end. */
+size_t log_skip_zeroes(struct slice log, size_t offset);
+
 /* Takes the next entry off `record`: 1, or 0 at its end, or EBADMSG. */
 int record_next(struct record *record, struct address *address, struct entry *entry);

@@ -25,13 +25,6 @@ static void note_end(struct replay *replay, uint64_t number, uint64_t offset)
     replay->end_offset = offset;
 }
 
-static bool has_debris(struct slice content, size_t from)
-{
-    while (from < content.len && content.data[from] == 0)
-        from++;
-    return from < content.len;
-}
-
 int replay_file(struct replay *replay, uint64_t number, struct slice content,
                 struct log_segment *segment)
 {
@@ -67,7 +60,7 @@ int replay_file(struct replay *replay, uint64_t number, struct slice content,
 
     /* If the file before ended cleanly, whatever is missing was at the start of this one. */
     size_t end = MAX(segment->bytes, HEADER_SIZE);
-    if (!replay->ends_in_debris && has_debris(content, end)) {
+    if (!replay->ends_in_debris && log_skip_zeroes(content, end) < content.len) {
         note_end(replay, number, end);
         replay->ends_in_debris = true;
     }
