@@ -5,5 +5,6 @@ endif
 
 subdir('support')
 subdir('unit')
+subdir('fault')
 subdir('hbase')
 subdir('bench')

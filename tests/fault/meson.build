@@ -1,0 +1,18 @@
+simulator = declare_dependency(
+  link_with: static_library(
+    'simulator',
+    files('digest.c', 'run.c', 'sim.c', 'sim_file.c', 'workload.c', 'workloads.c'),
+    dependencies: test_support,
+  ),
+  dependencies: test_support,
+)
+
+foreach name : ['crash', 'damage', 'failures', 'full_disk']
+  test(
+    'fault_' + name,
+    executable('test_' + name, 'test_' + name + '.c', dependencies: simulator),
+    suite: 'fault',
+    priority: 1,
+    timeout: 900,
+  )
+endforeach

@@ -1,0 +1,191 @@
+#include "tests/fault/run.h"
+
+#include <inttypes.h>
+
+#include "engine/base/report.h"
+#include "tests/fault/digest.h"
+
+static const struct step create_probe = {DO_CREATE, PROBE_TABLE, "a:versions=1"};
+
+static void add_step(struct history *history, struct step step)
+{
+    for (unsigned i = 0; i <= step.repeats; i++) {
+        history->steps = array_extend(history->steps, history->count, sizeof(step));
+        history->steps[history->count++] = step;
+    }
+}
+
+static int take_step(struct run *run, uint64_t *digest)
+{
+    const struct step *step = &run->history->steps[run->done];
+    struct machine *machine = &run->machine;
+    struct settings settings;
+
+    machine->sim->now_ms = run->now_ms;
+    int rc = step_run(step, machine, run->history->seed << 32 | run->done, digest);
+    if (rc < 0)
+        return rc;
+
+    run->now_ms = machine->sim->now_ms + 1;
+    run->done++;
+    store_settings(machine->store, &settings);
+    if (step->action >= DO_SYNC ||
+        (step->action == DO_WRITE && settings.durability == DURABILITY_SYNC))
+        run->durable = run->done;
+    return 0;
+}
+
+void history_record(struct history *history, const struct workload *workload, uint64_t seed)
+{
+    *history = (struct history){workload, seed};
+    add_step(history, (struct step){DO_REOPEN});
+    add_step(history, create_probe);
+    for (const struct step *step = workload->steps; step->action != DO_END; step++)
+        add_step(history, *step);
+
+    uint64_t *states = history->states = array_extend(NULL, history->count, sizeof(*states));
+    struct run run = run_begin(history);
+    while (run.done < history->count) {
+        assert_ok(take_step(&run, &states[run.done]));
+        assert_ok(digest_store(run.machine.store, &states[run.done]));
+    }
+    states[0] = states[1];
+    machine_end(&run.machine);
+}
+
+void history_release(struct history *history)
+{
+    free(history->steps);
+    free(history->states);
+}
+
+struct run run_begin(const struct history *history)
+{
+    return (struct run){
+        history, {history->workload, sim_new(history->seed)}, .now_ms = SIM_EPOCH_MS};
+}
+
+int run_step(struct run *run)
+{
+    uint64_t expected = run->history->states[run->done];
+    uint64_t read = expected;
+    int rc = take_step(run, &read);
+
+    return rc == 0 && read != expected ? fail(EBROKEN_PROMISE, "a read gave wrong data") : rc;
+}
+
+struct span run_span(const struct run *run, bool is_power_cut)
+{
+    return (struct span){is_power_cut ? run->durable : run->done,
+                         MIN(run->done + 1, run->history->count)};
+}
+
+int check_state(const struct history *history, struct machine *machine, struct span *span)
+{
+    uint64_t digest;
+
+    if (digest_store(machine->store, &digest) < 0)
+        return fail_within(-EBROKEN_PROMISE, "the store cannot be read");
+    for (size_t taken = span->most + 1; taken-- > 0;) {
+        if (history->states[taken] != digest)
+            continue;
+        if (taken < span->least)
+            return fail(EBROKEN_PROMISE, "the store has %zu steps, and must have %zu", taken,
+                        span->least);
+        *span = (struct span){taken, taken};
+        return 0;
+    }
+    return fail(EBROKEN_PROMISE, "the store holds no prefix of the first %zu steps", span->most);
+}
+
+static int open_and_check(const struct history *history, struct machine *machine, struct span *span)
+{
+    int rc = machine_open(machine);
+
+    machine->sim->before_call = NULL;
+    if (rc < 0)
+        return fail_within(-EBROKEN_PROMISE, "the store does not open");
+    rc = check_state(history, machine, span);
+    if (rc == 0 && history->workload->verify && history->workload->verify(machine->store) < 0)
+        return fail_within(-EBROKEN_PROMISE, "the workload's own check fails");
+    return rc;
+}
+
+static int write_probe(struct machine *machine)
+{
+    struct mutation put = {.row = SLICE("r"), .family = SLICE("a"), .version = VERSION_NEXT};
+    struct batch batch = batch_of(&put, 1);
+
+    if (machine_find(machine, SLICE(PROBE_TABLE), &put.table) == -ENOENT)
+        step_run(&create_probe, machine, 0, NULL);
+
+    int rc = machine_find(machine, SLICE(PROBE_TABLE), &put.table);
+    if (rc == 0)
+        rc = store_write(machine->store, &batch);
+    batch_release(&batch);
+    if (rc == 0)
+        rc = store_sync(machine->store);
+    return rc < 0 ? fail_within(-EBROKEN_PROMISE, "the recovered store takes no write") : 0;
+}
+
+static int find_probe(struct machine *machine)
+{
+    struct get get = {.row = SLICE("r"), .family = SLICE("a"), .size_only = true};
+    struct buf value = {0};
+    struct cell cell;
+
+    if (machine_find(machine, SLICE(PROBE_TABLE), &get.table) == 0 &&
+        store_get(machine->store, &get, &cell, &value) == 1)
+        return 0;
+    return fail(EBROKEN_PROMISE, "a write that was synced after recovery is lost");
+}
+
+int check_recovery(const struct history *history, struct sim *sim, struct span span)
+{
+    struct machine first = {history->workload, sim};
+    int rc = open_and_check(history, &first, &span);
+
+    if (rc == 0)
+        rc = write_probe(&first);
+    machine_kill(&first);
+    if (rc < 0)
+        return rc;
+
+    struct machine second = {history->workload, sim_after_power_cut(sim, rng_next(&sim->rng))};
+    rc = open_and_check(history, &second, &span);
+    if (rc == 0)
+        rc = find_probe(&second);
+    machine_end(&second);
+    return rc < 0 ? fail_within(rc, "after a further power cut") : 0;
+}
+
+int for_each_history(int (*sweep)(const struct history *history, void *arg), void *arg)
+{
+    const char *wanted = getenv("ROWFS_SEEDS");
+    uint64_t seeds = wanted ? MAX(strtoull(wanted, NULL, 10), 1) : 1;
+
+    for (uint64_t seed = 1; seed <= seeds; seed++) {
+        for (size_t i = 0; i < workload_count; i++) {
+            struct history history;
+
+            history_record(&history, &workloads[i], seed);
+            int rc = sweep(&history, arg);
+            history_release(&history);
+            if (rc < 0)
+                return fail_within(rc, "workload '%s', seed %" PRIu64, workloads[i].name, seed);
+        }
+    }
+    return 0;
+}
+
+static void ignore_report(int priority, const char *line)
+{
+    (void)priority, (void)line;
+}
+
+int silence_reports(void **state)
+{
+    (void)state;
+    report_set_sink(ignore_report);
+    return 0;
+}
