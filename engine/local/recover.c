@@ -112,6 +112,7 @@ static int read_manifest(struct recovery *recovery)
         report(LOG_WARNING,
                "one of the two copies in " MANIFEST_NAME " is damaged; using the other");
     recovery->needs_manifest = rc > 0;
+    log_note_manifest(&local->log, recovery->content.len);
     return MIN(rc, 0);
 }
 

@@ -105,8 +105,10 @@ static int write_manifest(struct local *local, const struct catalog *draft)
         rc = manifest_encode(draft, &checkpoint, &content);
     if (rc == 0)
         rc = manifest_write(&local->disk, buf_slice(&content));
-    if (rc == -ENOSPC && !local->disk.is_broken && log_shed_slack(&local->log))
+    if (log_lend(&local->log, rc, BORROWER_MANIFEST)) {
         rc = manifest_write(&local->disk, buf_slice(&content));
+        log_reclaim(&local->log);
+    }
     if (rc == 0) {
         local->replay_from = checkpoint.replay_from;
         log_note_manifest(&local->log, content.len);

@@ -5,8 +5,8 @@
 #include "engine/local/log/record.h"
 
 enum {
-    DELETE_SLACK = 192 * KIB,
     MANIFEST_SLACK = 64 * KIB,
+    SLACK_STEP_MIN = 4 * KIB,
     GROWTH_MIN = 256 * KIB,
     GROWTH_MAX = 8 * MIB,
 };
@@ -54,7 +54,7 @@ static int write_header(const struct disk_file *file)
 
 static uint64_t slack(const struct log *log, bool frees_space)
 {
-    return MANIFEST_SLACK + log->manifest_bytes + (frees_space ? 0 : DELETE_SLACK);
+    return MANIFEST_SLACK + log->manifest_bytes + (frees_space ? 0 : LOG_DELETE_SLACK);
 }
 
 static int allocate(struct log *log, uint64_t size)
@@ -68,11 +68,33 @@ static int allocate(struct log *log, uint64_t size)
     return rc;
 }
 
+static uint64_t promised_end(struct log *log)
+{
+    return newest(log)->bytes + (uint64_t)log->reserved;
+}
+
+/* What it cannot get, writers will be told of when they ask. Leaves the caller's error alone. */
+static void take_slack(struct log *log)
+{
+    uint64_t wanted = promised_end(log) + slack(log, false);
+    struct error earlier;
+
+    error_save(&earlier, 0);
+    for (uint64_t step = wanted - MIN(log->allocated, wanted); step > 0;) {
+        int rc = allocate(log, log->allocated + step);
+
+        if (rc < 0)
+            step = rc == -ENOSPC && step > SLACK_STEP_MIN ? step / 2 : 0;
+        step = MIN(step, wanted - log->allocated);
+    }
+    error_raise(&earlier);
+}
+
 /* Sees that `bytes` fit beside all reservations. The file grows in steps, where there is room. */
 static int make_room(struct log *log, uint64_t bytes, const struct log_allowance *allowance)
 {
     uint64_t end = newest(log)->bytes;
-    uint64_t needed = end + (uint64_t)log->reserved + bytes + slack(log, allowance->frees_space);
+    uint64_t needed = promised_end(log) + bytes + slack(log, allowance->frees_space);
     struct space space;
 
     if (needed <= log->allocated)
@@ -112,8 +134,8 @@ int log_resume(struct log *log, uint64_t sequence)
     if (segment->bytes > HEADER_SIZE || log->count > 1)
         log->attested = 0;
     log->allocated = segment->bytes = MAX(segment->bytes, HEADER_SIZE);
-    rc = allocate(log, segment->bytes + slack(log, false));
-    return rc == -ENOSPC ? 0 : rc;
+    take_slack(log);
+    return 0;
 }
 
 static int write_record(struct log *log, struct buf *record)
@@ -167,16 +189,28 @@ int log_reserve(struct log *log, int64_t bytes, uint64_t keep_free)
     return rc;
 }
 
-bool log_shed_slack(struct log *log)
+bool log_lend(struct log *log, int rc, enum borrower borrower)
+{
+    if (rc != -ENOSPC || log->disk->is_broken)
+        return false;
+
+    pthread_mutex_lock(&log->lock);
+    uint64_t kept = log->file.disk ? promised_end(log) : log->allocated;
+    if (borrower != BORROWER_MANIFEST)
+        kept += slack(log, borrower == BORROWER_EMPTYING);
+
+    bool is_lent = log->allocated > kept && disk_truncate(&log->file, kept) == 0;
+    if (is_lent)
+        log->allocated = kept;
+    pthread_mutex_unlock(&log->lock);
+    return is_lent;
+}
+
+void log_reclaim(struct log *log)
 {
     pthread_mutex_lock(&log->lock);
-    uint64_t needed = log->file.disk ? newest(log)->bytes + (uint64_t)log->reserved : UINT64_MAX;
-    bool shed = log->allocated > needed && disk_truncate(&log->file, needed) == 0;
-
-    if (shed)
-        log->allocated = needed;
+    take_slack(log);
     pthread_mutex_unlock(&log->lock);
-    return shed;
 }
 
 void log_note_manifest(struct log *log, uint64_t bytes)
@@ -237,8 +271,7 @@ int log_attest(struct log *log)
     record_begin(&record);
     pthread_mutex_lock(&log->lock);
     /* It is only a nicety, so it never takes what a writer reserved. */
-    if (log->attested < log->synced &&
-        newest(log)->bytes + (uint64_t)log->reserved + record.len <= log->allocated)
+    if (log->attested < log->synced && promised_end(log) + record.len <= log->allocated)
         rc = write_record(log, &record);
     log->attested = log->synced;
     pthread_mutex_unlock(&log->lock);
@@ -264,8 +297,7 @@ static int switch_to(struct log *log, struct disk_file *file, uint64_t number)
         newest(log)[-1].last_sequence = log->written;
         disk_truncate(&old, newest(log)[-1].bytes);
     }
-    /* If this finds no room, writers will be told when they ask for it. */
-    allocate(log, allocated + slack(log, false));
+    take_slack(log);
     return 0;
 }
 

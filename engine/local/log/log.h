@@ -6,14 +6,16 @@
  * - An older file is synced before any entry in a newer one counts as synced.
  * - One thread syncs at a time, without the lock, on behalf of all who wait (group commit).
  * - The newest file is allocated past its end by what writers have reserved, and by some slack.
- *   On a full disk deletes may use most of the slack, and the rest can be shed to make room for
- *   the manifest that drops a table.
+ *   On a full disk deletes may use most of the slack, and the rest is lent to the manifest that
+ *   drops a table.
  */
 #pragma once
 
 #include <pthread.h>
 
 #include "engine/local/disk/disk.h"
+
+#define LOG_DELETE_SLACK (192 * KIB)
 
 struct log_segment {
     uint64_t number;
@@ -63,8 +65,19 @@ int log_append(struct log *log, struct buf *record, uint64_t count,
 
 int log_reserve(struct log *log, int64_t bytes, uint64_t keep_free);
 
-/* Gives the slack back to the filesystem. False if there was none. */
-bool log_shed_slack(struct log *log);
+/* Who needs room on a full disk, which decides how much of the log's it can have. */
+enum borrower {
+    BORROWER_FLUSH,    /* none of the slack: only what the file has grown by beyond that */
+    BORROWER_EMPTYING, /* flushes that will free the log: the part for deletes too */
+    BORROWER_MANIFEST, /* or a new log file, since each replaces what it frees: all of it */
+};
+
+/* If `rc` is ENOSPC, gives room back to the filesystem. True if trying again is then worthwhile. */
+bool log_lend(struct log *log, int rc, enum borrower borrower);
+
+/* Takes the slack again, or as much as there is room for, before another program does. */
+void log_reclaim(struct log *log);
+
 void log_note_manifest(struct log *log, uint64_t bytes);
 
 /* Returns once every entry up to `sequence` is on disk; UINT64_MAX means all so far. */

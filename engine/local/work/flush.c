@@ -84,7 +84,7 @@ static int write_out(struct local *local, struct round *round)
         aim_at_frozen(local, rewrite);
         if (!rewrite->was_abandoned)
             rc = rewrite_run(local, rewrite);
-        if (rc == -ENOSPC && !local->disk.is_broken && log_shed_slack(&local->log))
+        if (log_lend(&local->log, rc, BORROWER_FLUSH))
             rc = rewrite_run(local, rewrite);
     }
     return rc < 0 ? rc : rewrite_commit(local, round->rewrites, round->count);

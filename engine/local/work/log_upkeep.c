@@ -12,8 +12,10 @@ static int start_new_file(struct local *local)
 {
     int rc = log_rotate(&local->log);
 
-    if (rc == -ENOSPC && !local->disk.is_broken && log_shed_slack(&local->log))
+    if (log_lend(&local->log, rc, BORROWER_MANIFEST)) {
         rc = log_rotate(&local->log);
+        log_reclaim(&local->log);
+    }
     /* So that the manifest vouches for the new file; this also trims the old ones. */
     return rc < 0 ? rc : local_commit(local, NULL, NULL);
 }
@@ -59,5 +61,14 @@ int log_empty(struct local *local)
 {
     int rc = flush_everything(local);
 
-    return rc == 0 && log_status(&local->log).bytes > HEADER_SIZE ? start_new_file(local) : rc;
+    /* Unless all of them fit, the flushes would use up the slack and free nothing. */
+    bool has_borrowed =
+        local->memstore_bytes < LOG_DELETE_SLACK && log_lend(&local->log, rc, BORROWER_EMPTYING);
+    if (has_borrowed)
+        rc = flush_everything(local);
+    if (rc == 0 && log_status(&local->log).bytes > HEADER_SIZE)
+        rc = start_new_file(local);
+    if (has_borrowed)
+        log_reclaim(&local->log);
+    return rc;
 }
