@@ -142,6 +142,22 @@ static bool earlier_uses(const struct backup *backup, uint64_t number)
     return store_files_find(backup->earlier_files, backup->earlier_count, number) != NULL;
 }
 
+/* One that an interrupted backup left may so far be only in the page cache. */
+static int reuse_file(struct backup *backup, const struct store_file *file)
+{
+    uint64_t number = file->summary.number;
+    struct disk_file left = {0};
+    int rc = 0;
+
+    if (!earlier_uses(backup, number))
+        rc = disk_open(&backup->target.disk, file_name_of(FILE_STORE, number), OPEN_UPDATE, &left);
+    if (left.disk)
+        rc = disk_sync(&left, SYNC_STORE_FILE);
+    disk_close(&left);
+    backup->audit->files_reused++;
+    return rc < 0 ? rc : audit_advance(backup->audit, file->bytes);
+}
+
 /* The copy is read back, so that damage in the store or on the way never passes for a backup. */
 static int copy_file(struct backup *backup, size_t at)
 {
@@ -151,10 +167,8 @@ static int copy_file(struct backup *backup, size_t at)
     struct file_walk verify = {0};
     int rc = file_walk(&verify, &target->disk, name, &file->summary);
 
-    if (rc == 0)
-        backup->audit->files_reused++;
     if (rc != -EIO && rc != -EPROTONOSUPPORT)
-        return rc < 0 ? rc : audit_advance(backup->audit, file->bytes);
+        return rc < 0 ? rc : reuse_file(backup, file);
 
     backup->is_staged[at] = earlier_uses(backup, file->summary.number);
     if (backup->is_staged[at])

@@ -104,11 +104,12 @@ int manifest_write(struct disk *disk, struct slice content)
     rc = disk_write(&draft, content, 0);
     if (rc == 0)
         rc = disk_sync(&draft, SYNC_MANIFEST);
+    /* Emptied and not removed, since an unfinished backup is known by its draft. */
+    if (rc < 0)
+        disk->env->ops->truncate(disk->env, draft.fd, 0);
     disk_close(&draft);
-    if (rc < 0) {
-        disk_remove(disk, draft.name);
+    if (rc < 0)
         return rc;
-    }
 
     /* After any other failure there is no knowing which manifest is in place. */
     rc = disk_rename(disk, draft.name, file_name_of(FILE_MANIFEST, 0));
