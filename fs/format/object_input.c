@@ -15,6 +15,7 @@ struct input {
 
     struct buf text; /* of the unfinished object */
     size_t depth;
+    size_t string_bytes; /* of the latest string, as it is spelled */
     bool is_in_string;
     bool is_escaped;
 
@@ -71,6 +72,7 @@ static size_t follow_brackets(struct input *input, struct slice data)
     for (size_t i = 0; i < data.len; i++) {
         char byte = data.data[i];
 
+        input->string_bytes = input->is_in_string ? input->string_bytes + 1 : 0;
         if (input->is_escaped)
             input->is_escaped = false;
         else if (byte == '"')
@@ -94,6 +96,17 @@ static struct slice skip_blanks(struct slice data)
     return data;
 }
 
+/* No spelling takes more than the six bytes of \u0000 for each byte of a value or a name. */
+static int check_string(const struct input *input)
+{
+    struct settings settings;
+
+    store_settings(input->place->store, &settings);
+    if (input->string_bytes / 6 <= (size_t)MAX(settings.max_value_size, 4 * KEY_MAX))
+        return 0;
+    return fail(EFBIG, "a string in the object is longer than max_value_size allows");
+}
+
 /* Takes from the front of `data`, up to the end of an object. */
 static int take(struct input *input, struct slice *data)
 {
@@ -106,6 +119,8 @@ static int take(struct input *input, struct slice *data)
     }
 
     size_t len = follow_brackets(input, *data);
+    if (check_string(input) < 0)
+        return -EFBIG;
     if (input->text.len + len > BATCH_BYTES_MAX)
         return fail(EFBIG, "the object is larger than the 256 MiB that one write can hold");
     buf_add(&input->text, data->data, len);
