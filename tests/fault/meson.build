@@ -7,7 +7,7 @@ simulator = declare_dependency(
   dependencies: test_support,
 )
 
-foreach name : ['crash', 'damage', 'failures', 'full_disk']
+foreach name : ['backup', 'crash', 'damage', 'failures', 'full_disk']
   test(
     'fault_' + name,
     executable('test_' + name, 'test_' + name + '.c', dependencies: simulator),

@@ -7,22 +7,22 @@
 
 static const struct step create_probe = {DO_CREATE, PROBE_TABLE, "a:versions=1"};
 
-static void add_step(struct history *history, struct step step)
+static void add_step(struct golden *golden, struct step step)
 {
     for (unsigned i = 0; i <= step.repeats; i++) {
-        history->steps = array_extend(history->steps, history->count, sizeof(step));
-        history->steps[history->count++] = step;
+        golden->steps = array_extend(golden->steps, golden->count, sizeof(step));
+        golden->steps[golden->count++] = step;
     }
 }
 
 static int take_step(struct run *run, uint64_t *digest)
 {
-    const struct step *step = &run->history->steps[run->done];
+    const struct step *step = &run->golden->steps[run->done];
     struct machine *machine = &run->machine;
     struct settings settings;
 
     machine->sim->now_ms = run->now_ms;
-    int rc = step_run(step, machine, run->history->seed << 32 | run->done, digest);
+    int rc = step_run(step, machine, run->golden->seed << 32 | run->done, digest);
     if (rc < 0)
         return rc;
 
@@ -35,17 +35,17 @@ static int take_step(struct run *run, uint64_t *digest)
     return 0;
 }
 
-void history_record(struct history *history, const struct workload *workload, uint64_t seed)
+void golden_record(struct golden *golden, const struct workload *workload, uint64_t seed)
 {
-    *history = (struct history){workload, seed};
-    add_step(history, (struct step){DO_REOPEN});
-    add_step(history, create_probe);
+    *golden = (struct golden){workload, seed};
+    add_step(golden, (struct step){DO_REOPEN});
+    add_step(golden, create_probe);
     for (const struct step *step = workload->steps; step->action != DO_END; step++)
-        add_step(history, *step);
+        add_step(golden, *step);
 
-    uint64_t *states = history->states = array_extend(NULL, history->count, sizeof(*states));
-    struct run run = run_begin(history);
-    while (run.done < history->count) {
+    uint64_t *states = golden->states = array_extend(NULL, golden->count, sizeof(*states));
+    struct run run = run_begin(golden);
+    while (run.done < golden->count) {
         assert_ok(take_step(&run, &states[run.done]));
         assert_ok(digest_store(run.machine.store, &states[run.done]));
     }
@@ -53,21 +53,20 @@ void history_record(struct history *history, const struct workload *workload, ui
     machine_end(&run.machine);
 }
 
-void history_release(struct history *history)
+void golden_release(struct golden *golden)
 {
-    free(history->steps);
-    free(history->states);
+    free(golden->steps);
+    free(golden->states);
 }
 
-struct run run_begin(const struct history *history)
+struct run run_begin(const struct golden *golden)
 {
-    return (struct run){
-        history, {history->workload, sim_new(history->seed)}, .now_ms = SIM_EPOCH_MS};
+    return (struct run){golden, {golden->workload, sim_new(golden->seed)}, .now_ms = SIM_EPOCH_MS};
 }
 
 int run_step(struct run *run)
 {
-    uint64_t expected = run->history->states[run->done];
+    uint64_t expected = run->golden->states[run->done];
     uint64_t read = expected;
     int rc = take_step(run, &read);
 
@@ -77,17 +76,17 @@ int run_step(struct run *run)
 struct span run_span(const struct run *run, bool is_power_cut)
 {
     return (struct span){is_power_cut ? run->durable : run->done,
-                         MIN(run->done + 1, run->history->count)};
+                         MIN(run->done + 1, run->golden->count)};
 }
 
-int check_state(const struct history *history, struct machine *machine, struct span *span)
+int check_state(const struct golden *golden, struct machine *machine, struct span *span)
 {
     uint64_t digest;
 
     if (digest_store(machine->store, &digest) < 0)
         return fail_within(-EBROKEN_PROMISE, "the store cannot be read");
     for (size_t taken = span->most + 1; taken-- > 0;) {
-        if (history->states[taken] != digest)
+        if (golden->states[taken] != digest)
             continue;
         if (taken < span->least)
             return fail(EBROKEN_PROMISE, "the store has %zu steps, and must have %zu", taken,
@@ -98,15 +97,15 @@ int check_state(const struct history *history, struct machine *machine, struct s
     return fail(EBROKEN_PROMISE, "the store holds no prefix of the first %zu steps", span->most);
 }
 
-static int open_and_check(const struct history *history, struct machine *machine, struct span *span)
+static int open_and_check(const struct golden *golden, struct machine *machine, struct span *span)
 {
     int rc = machine_open(machine);
 
     machine->sim->before_call = NULL;
     if (rc < 0)
         return fail_within(-EBROKEN_PROMISE, "the store does not open");
-    rc = check_state(history, machine, span);
-    if (rc == 0 && history->workload->verify && history->workload->verify(machine->store) < 0)
+    rc = check_state(golden, machine, span);
+    if (rc == 0 && golden->workload->verify && golden->workload->verify(machine->store) < 0)
         return fail_within(-EBROKEN_PROMISE, "the workload's own check fails");
     return rc;
 }
@@ -140,10 +139,10 @@ static int find_probe(struct machine *machine)
     return fail(EBROKEN_PROMISE, "a write that was synced after recovery is lost");
 }
 
-int check_recovery(const struct history *history, struct sim *sim, struct span span)
+int check_recovery(const struct golden *golden, struct sim *sim, struct span span)
 {
-    struct machine first = {history->workload, sim};
-    int rc = open_and_check(history, &first, &span);
+    struct machine first = {golden->workload, sim};
+    int rc = open_and_check(golden, &first, &span);
 
     if (rc == 0)
         rc = write_probe(&first);
@@ -151,26 +150,27 @@ int check_recovery(const struct history *history, struct sim *sim, struct span s
     if (rc < 0)
         return rc;
 
-    struct machine second = {history->workload, sim_after_power_cut(sim, rng_next(&sim->rng))};
-    rc = open_and_check(history, &second, &span);
+    struct machine second = {golden->workload, sim_after_power_cut(sim, rng_next(&sim->rng))};
+    rc = open_and_check(golden, &second, &span);
     if (rc == 0)
         rc = find_probe(&second);
     machine_end(&second);
     return rc < 0 ? fail_within(rc, "after a further power cut") : 0;
 }
 
-int for_each_history(int (*sweep)(const struct history *history, void *arg), void *arg)
+int for_each_golden(uint64_t seeds, int (*sweep)(const struct golden *golden, void *arg), void *arg)
 {
     const char *wanted = getenv("ROWFS_SEEDS");
-    uint64_t seeds = wanted ? MAX(strtoull(wanted, NULL, 10), 1) : 1;
 
+    if (wanted)
+        seeds = MAX(strtoull(wanted, NULL, 10), seeds);
     for (uint64_t seed = 1; seed <= seeds; seed++) {
         for (size_t i = 0; i < workload_count; i++) {
-            struct history history;
+            struct golden golden;
 
-            history_record(&history, &workloads[i], seed);
-            int rc = sweep(&history, arg);
-            history_release(&history);
+            golden_record(&golden, &workloads[i], seed);
+            int rc = sweep(&golden, arg);
+            golden_release(&golden);
             if (rc < 0)
                 return fail_within(rc, "workload '%s', seed %" PRIu64, workloads[i].name, seed);
         }

@@ -7,6 +7,7 @@
 #include "tests/fault/run.h"
 
 enum {
+    SEEDS = 2,
     POWER_CUTS_PER_CALL = 16,
     RECOVERIES_CUT_PER_CALL = 2,
     DISTINCT_DISKS_MIN = 10000,
@@ -55,7 +56,7 @@ static struct sim *cut_power(struct sweep *sweep, const struct sim *sim)
 static void check(struct sweep *sweep, struct sim *sim, bool is_power_cut, const char *what)
 {
     const struct run *run = &sweep->run;
-    int rc = check_recovery(run->history, sim, run_span(run, is_power_cut));
+    int rc = check_recovery(run->golden, sim, run_span(run, is_power_cut));
 
     if (rc < 0 && !sweep->failure.code)
         error_save(&sweep->failure, fail_within(rc, "%s in step %zu", what, run->done + 1));
@@ -106,20 +107,20 @@ static int crash_workload(enum sim_call call, void *arg)
     return 0;
 }
 
-static int sweep_history(const struct history *history, void *arg)
+static int sweep_workload(const struct golden *golden, void *arg)
 {
     struct sweep *sweep = arg;
     struct run *run = &sweep->run;
 
-    *run = run_begin(history);
-    sweep->rng = (struct rng){history->seed};
+    *run = run_begin(golden);
+    sweep->rng = (struct rng){golden->seed};
     sweep->seen = mem_array(SEEN_SLOTS, sizeof(*sweep->seen));
     sweep->seen_count = 0;
     assert_non_null(sweep->seen);
     run->machine.sim->omitted = sweep->omitted;
     run->machine.sim->before_call = crash_workload;
     run->machine.sim->arg = sweep;
-    while (run->done < history->count && !sweep->failure.code)
+    while (run->done < golden->count && !sweep->failure.code)
         assert_ok(run_step(run));
     crash_workload(CALL_WRITE, sweep);
     machine_end(&run->machine);
@@ -132,7 +133,7 @@ static void every_crash_leaves_a_prefix_with_all_that_was_synced(void **state)
     struct sweep sweep = {.omitted = SYNC_SITE_COUNT};
 
     (void)state;
-    assert_ok(for_each_history(sweep_history, &sweep));
+    assert_ok(for_each_golden(SEEDS, sweep_workload, &sweep));
     print_message("crashed at %zu calls of workloads and %zu of recoveries; "
                   "power cuts left %zu distinct disks\n",
                   sweep.calls, sweep.recovery_calls, sweep.distinct_disks);
@@ -145,7 +146,7 @@ static void leaving_out_any_sync_is_caught(void **state)
     for (enum sync_site site = 0; site < SYNC_SITE_COUNT; site++) {
         struct sweep sweep = {.omitted = site};
 
-        if (for_each_history(sweep_history, &sweep) != -EBROKEN_PROMISE)
+        if (for_each_golden(SEEDS, sweep_workload, &sweep) != -EBROKEN_PROMISE)
             fail_msg("nothing misses sync site %d: it is needless, or untested", site);
         print_message("without sync site %d: %s\n", site, error_message());
     }

@@ -1,10 +1,16 @@
 /*
  * Harms each file of a store in every way: a flipped bit in each byte, cutting it short, and
- * losing it. What is then read must be right, or EIO that names the file.
+ * losing it. What is then read must be right, or EIO that names the file, in which case a
+ * check must have found it. What is salvaged must be sound, and whole unless it says otherwise.
  */
 #include "tests/fault/run.h"
 
+#include "engine/local/care/care.h"
 #include "tests/fault/digest.h"
+
+enum {
+    HARMS_PER_SALVAGE = 5
+};
 
 /* Each table has files of its own, apart from those that `t` shares with its snapshot. */
 static const struct step steps[] = {
@@ -24,10 +30,10 @@ static const struct workload workload = {"damage", "", steps};
 static const char *const table_names[] = {"t", "u"};
 
 struct subject {
-    struct history history;
+    struct golden golden;
     struct sim *sim; /* as a kill leaves it */
     uint64_t table_digests[ARRAY_SIZE(table_names)];
-    size_t refused, unreadable, harmless;
+    size_t harms, refused, unreadable, harmless;
 };
 
 static int digest_named(struct store *store, const char *name, uint64_t *digest)
@@ -45,9 +51,9 @@ static int set_up(void **state)
 {
     static struct subject subject;
 
-    history_record(&subject.history, &workload, 1);
-    struct run run = run_begin(&subject.history);
-    while (run.done < subject.history.count)
+    golden_record(&subject.golden, &workload, 1);
+    struct run run = run_begin(&subject.golden);
+    while (run.done < subject.golden.count)
         assert_ok(run_step(&run));
     for (size_t i = 0; i < ARRAY_SIZE(table_names); i++)
         assert_ok(digest_named(run.machine.store, table_names[i], &subject.table_digests[i]));
@@ -62,7 +68,7 @@ static int tear_down(void **state)
     struct subject *subject = *state;
 
     sim_free(subject->sim);
-    history_release(&subject->history);
+    golden_release(&subject->golden);
     return 0;
 }
 
@@ -87,7 +93,7 @@ static bool check_reads(const struct subject *subject, struct store *store, cons
     if (rc < 0)
         assert_refused(rc, EIO, file);
     else
-        assert_int_equal(digest, subject->history.states[subject->history.count]);
+        assert_int_equal(digest, subject->golden.states[subject->golden.count]);
     return rc == 0;
 }
 
@@ -104,14 +110,42 @@ static void compact_all(struct machine *machine, const char *file)
     }
 }
 
+static uint64_t count_problems(struct sim *sim)
+{
+    struct audit audit = {0};
+
+    assert_ok(store_check(&sim->env, &audit));
+    return audit.problems;
+}
+
+static void check_salvage(const struct subject *subject, struct sim *sim)
+{
+    struct machine salvaged = {&workload, sim_new(0)};
+    struct audit audit = {0};
+    uint64_t digest;
+
+    assert_ok(store_salvage(&sim->env, &salvaged.sim->env, &audit));
+    assert_int_equal(count_problems(salvaged.sim), 0);
+    salvaged.sim->now_ms = sim->now_ms;
+    assert_ok(machine_open(&salvaged));
+    assert_ok(digest_store(salvaged.store, &digest));
+    assert_true(audit.problems > 0 || digest == subject->golden.states[subject->golden.count]);
+    machine_end(&salvaged);
+}
+
 /* Frees the disk. */
 static void check_harm(struct subject *subject, struct sim *sim, const char *file)
 {
     struct machine machine = {&workload, sim};
     uint64_t before = sim_digest(sim);
-    int rc = machine_open(&machine);
+    bool is_found = count_problems(sim) > 0;
 
+    if (subject->harms++ % HARMS_PER_SALVAGE == 0)
+        check_salvage(subject, sim);
+
+    int rc = machine_open(&machine);
     if (rc < 0) {
+        assert_true(is_found);
         assert_refused(rc, EIO, file);
         assert_false(slice_ends_with(slice_str(file), SLICE(".sf")));
         assert_int_equal(sim_digest(sim), before); /* salvage needs it as it is */
@@ -119,6 +153,7 @@ static void check_harm(struct subject *subject, struct sim *sim, const char *fil
     } else {
         bool is_whole = check_reads(subject, machine.store, file);
 
+        assert_true(is_whole || is_found);
         compact_all(&machine, file);
         assert_int_equal(check_reads(subject, machine.store, file), is_whole);
         *(is_whole ? &subject->harmless : &subject->unreadable) += 1;

@@ -46,14 +46,13 @@ static int fail_call(enum sim_call call, void *arg)
 static int check_crashes(struct run *run)
 {
     struct sim *cut = sim_after_power_cut(run->machine.sim, fault.runs);
-    int rc = check_recovery(run->history, cut, run_span(run, true));
+    int rc = check_recovery(run->golden, cut, run_span(run, true));
 
     sim_free(cut);
     machine_kill(&run->machine);
     /* A sync that failed took with it what a kill would have spared. */
-    return rc < 0
-               ? rc
-               : check_recovery(run->history, run->machine.sim, run_span(run, fault.struck_sync));
+    return rc < 0 ? rc
+                  : check_recovery(run->golden, run->machine.sim, run_span(run, fault.struck_sync));
 }
 
 static bool is_read_only(struct machine *machine)
@@ -84,7 +83,7 @@ static int check_refusal(struct run *run, int rc)
         return fail_within(-EBROKEN_PROMISE, "writes do not resume");
     if (!is_broken)
         span.most = span.least;
-    rc = check_state(run->history, machine, &span);
+    rc = check_state(run->golden, machine, &span);
     return rc < 0 ? rc : !is_broken;
 }
 
@@ -92,7 +91,7 @@ static int run_into_fault(struct run *run)
 {
     int rc = 0;
 
-    while (rc == 0 && !fault.has_struck && run->done < run->history->count) {
+    while (rc == 0 && !fault.has_struck && run->done < run->golden->count) {
         error_clear();
         fault.is_armed = true;
         rc = run_step(run);
@@ -102,18 +101,18 @@ static int run_into_fault(struct run *run)
         return assert_ok(rc);
 
     rc = rc < 0 ? check_refusal(run, rc) : !is_read_only(&run->machine);
-    for (int i = 0; i < STEPS_AFTER_FAULT && rc > 0 && run->done < run->history->count; i++)
+    for (int i = 0; i < STEPS_AFTER_FAULT && rc > 0 && run->done < run->golden->count; i++)
         rc = run_step(run) < 0 ? fail_within(-EBROKEN_PROMISE, "a later step fails") : 1;
     return rc < 0 ? rc : check_crashes(run);
 }
 
-static int sweep_history(const struct history *history, void *arg)
+static int sweep_workload(const struct golden *golden, void *arg)
 {
     int rc = 0;
 
     (void)arg;
     for (size_t n = 1; rc == 0 && (n == 1 || fault.has_struck); n++) {
-        struct run run = run_begin(history);
+        struct run run = run_begin(golden);
 
         fault = (struct fault){fault.code, fault.persists, n, .runs = fault.runs + 1};
         run.machine.sim->before_call = fail_call;
@@ -130,7 +129,7 @@ static void sweep(int code, bool persists)
 {
     fault = (struct fault){code, persists};
     mem_set_fault_hook(code == ENOMEM ? strikes : NULL);
-    assert_ok(for_each_history(sweep_history, NULL));
+    assert_ok(for_each_golden(1, sweep_workload, NULL));
     print_message("%zu runs\n", fault.runs);
     assert_true(fault.runs > 10 * workload_count);
 }

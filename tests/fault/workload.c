@@ -217,6 +217,8 @@ int step_run(const struct step *step, struct machine *machine, uint64_t seed, ui
         return make_table(machine->store, step, &rng);
     case DO_CONFIGURE:
         return store_configure(machine->store, slice_str(step->text));
+    case DO_WORK:
+        return machine_settle(machine);
     case DO_IDLE:
         machine->sim->now_ms += default_settings.sync_interval_ms;
         return machine_settle(machine);

@@ -16,6 +16,7 @@ enum action {
     DO_WRITE,   /* a random batch over the tables, which are separated by commas */
     DO_READ,    /* everything */
     DO_RESHAPE, /* `verb`, which may find nothing to do */
+    DO_WORK,    /* all background work that is due, with no time passing */
 
     /* Once one of these returns, it and all before it must survive a power cut. */
     DO_SYNC,
