@@ -1,7 +1,15 @@
 simulator = declare_dependency(
   link_with: static_library(
     'simulator',
-    files('digest.c', 'run.c', 'sim.c', 'sim_file.c', 'workload.c', 'workloads.c'),
+    files(
+      'digest.c',
+      'index_check.c',
+      'run.c',
+      'sim.c',
+      'sim_file.c',
+      'workload.c',
+      'workloads.c',
+    ),
     dependencies: test_support,
   ),
   dependencies: test_support,

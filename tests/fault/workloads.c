@@ -1,6 +1,8 @@
 /* Keep each short: failing every call of a workload in turn takes the square of its length. */
 #include "tests/fault/workload.h"
 
+#include "tests/fault/index_check.h"
+
 #define TWO_FAMILIES "a:block_size=256\nb:bloom=rowcol\nb:compression=none\n"
 
 /* clang-format off */
@@ -144,6 +146,25 @@ static const struct step salted[] = {
     {DO_END},
 };
 
+#define INDEXES "index=a:q0\nsearch=a:q0"
+
+/* The longer ttl and the restore each drop the indexes and build them again. */
+static const struct step indexes[] = {
+    {DO_LOAD, "t", "a:ttl=30m"},
+    {DO_ALTER, "t", INDEXES},
+    WRITES("t", 4),
+    {DO_AGE},
+    WRITES("t", 3),
+    ADMIN(FLUSH, "t", ""),
+    ADMIN(SNAPSHOT, "t", "first"),
+    WRITES("t", 4),
+    {DO_ALTER, "t", "a:ttl=forever"},
+    WRITES("t", 2),
+    ADMIN(RESTORE, "t", "first"),
+    WRITES("t", 2),
+    {DO_END},
+};
+
 const struct workload workloads[] = {
     {"pressure", "memstore_size=16K\ncache_size=0", pressure},
     {"transactions", "", transactions},
@@ -153,6 +174,7 @@ const struct workload workloads[] = {
     {"schema changes", "", schema_changes},
     {"snapshots", "", snapshots},
     {"salted", "", salted, .has_layers = true},
+    {"indexes", "", indexes, .has_layers = true, .verify = check_recovered_indexes},
 };
 
 const size_t workload_count = ARRAY_SIZE(workloads);
