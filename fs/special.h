@@ -52,6 +52,17 @@ struct place {
     struct slice arguments[SPECIAL_ARGUMENTS_MAX];
 };
 
+/* Who is closing a descriptor. */
+enum closer {
+    CLOSER_OPENER,
+    /*
+     * A child that has written all there is. Under dash that is the `cat` of `cat file > .import`,
+     * whose close is the last to be heeded: it should fail if the input cannot end there.
+     */
+    CLOSER_SOLE_WRITER,
+    CLOSER_OTHER,
+};
+
 /* Calls on one open file never overlap. Offsets are ignored. Only `open` and `close` are needed. */
 struct channel_ops {
     int (*open)(const struct place *place, int flags, void **state);
@@ -67,10 +78,10 @@ struct channel_ops {
 
     /*
      * A descriptor is being closed, and this is what close(2) returns. Shells do that before the
-     * first write too, and so does each child that exits, for which `by_opener` is false.
-     * Here alone the task's pid is the closing thread's.
+     * first write too, and so does each child that exits. Here alone the task's pid is the
+     * closing thread's.
      */
-    int (*flush)(void *state, bool by_opener);
+    int (*flush)(void *state, enum closer closer);
 
     /* The last descriptor is gone: free the state. A failure reaches only .errors. */
     int (*close)(void *state);

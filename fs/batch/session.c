@@ -25,7 +25,6 @@ struct session {
     struct buf unfinished_line;
     struct buf scratch;
     struct error failure;
-    bool wrote_since_flush;
     bool may_be_mid_write; /* the last write was large enough to be a piece */
     uint64_t failed_piece; /* its fingerprint, or 0 */
 
@@ -98,8 +97,7 @@ static bool can_join_group(const struct session *session, const struct batch_lin
     return is_repeatable && !session->runner.in_transaction;
 }
 
-/* The lines before a bad one must still run, and one of them may turn out to be the first bad one.
- */
+/* The lines before a bad one must still run, and one of them may turn out to be bad too. */
 static int fail_after_group(struct session *session, int rc)
 {
     struct error later;
@@ -215,7 +213,6 @@ static int session_write(void *state, struct slice data)
     store_settings(runner->place->store, &settings);
     runner->max_value_size = settings.max_value_size;
     session->reply_size_before = spill_size(&runner->replies.waiting);
-    session->wrote_since_flush = true;
 
     bool was_held = task_hold_interrupts(true);
     int rc = run_lines(session, data);
@@ -262,17 +259,15 @@ static int check_finished(const struct session *session)
     return 0;
 }
 
-/*
- * This discards nothing, since a shell closes a copy of the descriptor after each `echo >&3`. A
- * child in a conversation need not finish it; but under dash, `cat file > .batch` is a child too.
- */
-static int session_flush(void *state, bool by_opener)
+/* This discards nothing, since a shell closes a copy of the descriptor after each `echo >&3`. */
+static int session_flush(void *state, enum closer closer)
 {
     struct session *session = state;
-    bool is_sole_writer = session->runner.replies.are_unwanted && session->wrote_since_flush;
+    bool is_conversation = !session->runner.replies.are_unwanted;
 
-    session->wrote_since_flush = false;
-    return by_opener || is_sole_writer ? check_finished(session) : 0;
+    if (closer == CLOSER_OTHER || (closer == CLOSER_SOLE_WRITER && is_conversation))
+        return 0;
+    return check_finished(session);
 }
 
 static int session_close(void *state)

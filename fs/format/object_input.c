@@ -149,9 +149,9 @@ static int check_finished(const struct input *input)
     return fail(EINVAL, "the JSON object was never closed, so none of it was stored");
 }
 
-static int input_flush(void *state, bool by_opener)
+static int input_flush(void *state, enum closer closer)
 {
-    return by_opener ? check_finished(state) : 0;
+    return closer == CLOSER_OTHER ? 0 : check_finished(state);
 }
 
 static int input_open(const struct place *place, int flags, void **state)

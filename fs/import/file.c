@@ -88,7 +88,7 @@ static int store_input(struct upload *upload)
     return rc;
 }
 
-static int upload_flush(void *state, bool by_opener)
+static int upload_flush(void *state, enum closer closer)
 {
     struct upload *upload = state;
     const struct task *task = task_current();
@@ -99,7 +99,9 @@ static int upload_flush(void *state, bool by_opener)
     if (task && process_is_dying_of_a_signal(task->pid))
         return remember(upload, fail(ECANCELED, "the writer was killed, so the input may be cut "
                                                 "off; none of it was stored"));
-    return by_opener ? remember(upload, store_input(upload)) : 0;
+    if (closer == CLOSER_SOLE_WRITER)
+        return import_check_end(upload->import);
+    return closer == CLOSER_OPENER ? remember(upload, store_input(upload)) : 0;
 }
 
 static int refuse_unclosed(void)

@@ -180,6 +180,12 @@ int import_catch_up(struct import *import)
     return reader_catch_up(import->reader);
 }
 
+int import_check_end(const struct import *import)
+{
+    task_will_block();
+    return reader_check_end(import->reader);
+}
+
 static int check_prune(const struct import *import)
 {
     struct repeats repeats = stage_repeats(import->stage);

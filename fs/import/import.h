@@ -36,6 +36,9 @@ int import_feed(struct import *import, struct slice bytes);
 /* Checks the lines so far, where it can: see reader_catch_up(). */
 int import_catch_up(struct import *import);
 
+/* Fails if the input would be bad were it to end here. Even so, more may be fed. */
+int import_check_end(const struct import *import);
+
 /* Takes the input as complete, and does a fraction of a second's work: 1 if more is left. */
 int import_step(struct import *import);
 

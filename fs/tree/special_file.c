@@ -9,6 +9,8 @@ struct special_handle {
     void *state;        /* a channel's */
     struct buf partial; /* a command's line that has not ended yet */
     int failure;        /* of a command; no later line runs */
+    pid_t writer;       /* the thread that first wrote to a channel, or 0 */
+    bool has_other_writers;
 };
 
 static struct special_handle *special_of(struct handle *handle)
@@ -76,7 +78,21 @@ static int channel_write(struct handle *handle, struct slice data, uint64_t offs
     int rc = turn_begin(&turn, handle, true);
 
     (void)offset, (void)appends;
-    return rc < 0 ? rc : turn_end(&turn, channel_of(handle)->write(turn.file->state, data));
+    if (rc < 0)
+        return rc;
+    if (!turn.file->writer)
+        turn.file->writer = turn.previous.pid;
+    turn.file->has_other_writers |= turn.file->writer != turn.previous.pid;
+    return turn_end(&turn, channel_of(handle)->write(turn.file->state, data));
+}
+
+static enum closer identify_closer(const struct special_handle *file)
+{
+    if (caller_shares_process(file->handle.opener.pid))
+        return CLOSER_OPENER;
+    if (file->writer && !file->has_other_writers && caller_shares_process(file->writer))
+        return CLOSER_SOLE_WRITER;
+    return CLOSER_OTHER;
 }
 
 static int channel_flush(struct handle *handle, uint64_t lock_owner)
@@ -87,12 +103,11 @@ static int channel_flush(struct handle *handle, uint64_t lock_owner)
     if (!channel_of(handle)->flush)
         return 0;
 
-    bool by_opener = caller_shares_process(handle->opener.pid);
     int rc = turn_begin(&turn, handle, false);
     if (rc < 0)
         return rc;
     caller_become((struct caller){handle->opener.uid, handle->opener.gid, turn.previous.pid});
-    return turn_end(&turn, channel_of(handle)->flush(turn.file->state, by_opener));
+    return turn_end(&turn, channel_of(handle)->flush(turn.file->state, identify_closer(turn.file)));
 }
 
 static void special_free(struct special_handle *file)

@@ -141,6 +141,15 @@ def test_what_is_unfinished_never_runs(fs, shell):
     fs.sh("cat t/u1/d:q", "x")
 
 
+@pytest.mark.parametrize("shell", ["bash", "dash"])
+def test_a_child_need_not_finish_what_its_shell_began(fs, shell):
+    script = """{
+        echo begin; sleep 0; /bin/echo 'put r/d:a 1'
+        printf 'put r/d:b '; /usr/bin/printf 2; echo; echo commit
+    } > t/.batch"""
+    fs.sh(f'mkdir t; {shell} -ec "$SCRIPT" 2>&1; cat t/r/* .errors', "12", env={"SCRIPT": script})
+
+
 @pytest.mark.parametrize("shell", ["bash", "dash", "busybox sh"])
 def test_a_conversation_in_a_shell(fs, shell):
     script = """exec 3<>t/.batch

@@ -145,6 +145,7 @@ def test_bad_json_stores_nothing(fs):
         '{"d:a":1': "never closed",
     }.items():
         fs.refused("cat > t/r/.json", errno.EINVAL, reason, stdin=text)
+    fs.sh("dash -c 'cat > t/r/.json'", stdin='{"d:a":1', status=1)
     fs.sh("ls t/r", "")
 
 

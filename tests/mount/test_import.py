@@ -226,6 +226,20 @@ def test_cat_imports_or_fails(fs, shell):
     fs.sh(f"{shell} -c 'cat > t/.import'; cat t/u1/d:city", "London", stdin=PEOPLE[:-1])
 
 
+@pytest.mark.parametrize("shell", ["bash", "dash"])
+def test_cat_fails_for_what_only_the_end_shows(fs, shell):
+    fs.sh("mkdir t")
+    for text in [
+        'k,v\na,b\nc,"open\n',
+        numbered(200) + "one,too,many",
+        "a,b;c\nx,y;z\n",
+        '{"k":1}\n{"j":2}',
+    ]:
+        fs.sh(f"{shell} -c 'cat > t/.import'", stdin=text, status=1, err="Invalid argument")
+    fs.sh("ls t", "")
+    fs.sh(f"{shell} -ec '{{ /bin/echo k,v; /bin/echo a,b; }} > t/.import'; cat t/a/d:v", "b")
+
+
 def test_a_descriptor_that_stays_open_keeps_its_header(fs):
     fs.sh("mkdir t; exec 3>t/.import; echo k,v >&3; echo a,1 >&3; ls t; echo b,2 >&3", "a\n")
     assert rows(fs) == {"a": {"d:v": "1"}, "b": {"d:v": "2"}}

@@ -290,6 +290,60 @@ int reader_finish(struct reader *reader)
     return rc < 0 ? rc : read_pending(reader, SAMPLE_WHOLE);
 }
 
+static int ignore_record(void *arg, const struct record *record)
+{
+    (void)arg, (void)record;
+    return 0;
+}
+
+static int ignore_bad_line(void *arg, struct slice text, const char *reason)
+{
+    (void)arg, (void)text, (void)reason;
+    return 0;
+}
+
+static int ignore_note(void *arg, const char *text)
+{
+    (void)arg, (void)text;
+    return 0;
+}
+
+/* Brings a new reader to where `from` is. It borrows from it. */
+static int copy_progress(struct reader *to, const struct reader *from)
+{
+    const struct layout *layout = &from->state.layout;
+    int rc = buf_set(&to->pending, buf_slice(&from->pending));
+
+    to->is_detected = from->is_detected;
+    to->state.found = from->state.found;
+    to->state.line = from->state.line;
+    to->state.table = from->state.table;
+    to->state.rules.key = from->state.rules.key;
+    to->state.rules.family = from->state.rules.family;
+    if (rc == 0 && from->state.table.has_header)
+        rc = layout_build(&to->state.layout, &to->state.rules, layout->names, layout->width);
+    to->state.layout.is_exported = layout->is_exported;
+    return rc < 0 ? rc : format_reserve_values(&to->state, layout->width + 1);
+}
+
+int reader_check_end(const struct reader *reader)
+{
+    struct reader_sink nowhere = {ignore_record, ignore_bad_line, ignore_note};
+    struct schema *table = schema_clone(reader->table);
+    struct reader *trial = NULL;
+    int rc = table ? 0 : -ENOMEM;
+
+    if (rc == 0)
+        rc = reader_open(reader->state.options, table, reader->max_value_size, nowhere, &trial);
+    if (trial)
+        rc = copy_progress(trial, reader);
+    if (trial && rc == 0)
+        rc = reader_finish(trial);
+    reader_close(trial);
+    schema_unref(table);
+    return rc;
+}
+
 bool reader_ended_mid_line(const struct reader *reader)
 {
     return reader->ended_mid_line;

@@ -40,4 +40,7 @@ int reader_catch_up(struct reader *reader);
 /* Reads all that is left. More may be fed afterwards, if the last line had its line end. */
 int reader_finish(struct reader *reader);
 
+/* What reader_finish() would return, with no effect on the reader, its table or its sink. */
+int reader_check_end(const struct reader *reader);
+
 bool reader_ended_mid_line(const struct reader *reader);
