@@ -23,7 +23,6 @@ struct sample_row {
     size_t width;      /* without the empty fields at its end */
     size_t filled;     /* fields that hold something */
     bool is_set_apart; /* a blank row follows */
-    bool has_padding, lacks_padding;
     bool names_the_key;
     bool is_exported_header;
 };
@@ -129,8 +128,6 @@ static struct sample_row describe(const struct split *row, struct slice key)
     struct sample_row described = {
         .count = row->count,
         .width = split_width(row),
-        .has_padding = row->has_padding,
-        .lacks_padding = row->lacks_padding,
         .names_the_key = key.len && names_include(row->fields, row->count, key),
         .is_exported_header = is_exported_header(row->fields, split_width(row)),
     };
@@ -255,11 +252,11 @@ static void score_with_header(struct trial *trial, bool is_first_row)
         trial->score += SAMPLE_ROWS * 4;
 }
 
-static int try_dialect(struct sample *sample, struct dialect dialect, struct trial *trial)
+static int run_trial(struct sample *sample, char separator, struct trial *trial)
 {
     const struct import_options *options = sample->options;
 
-    *trial = (struct trial){.dialect = dialect};
+    *trial = (struct trial){.dialect = dialect_for(sample, separator)};
     int rc = take_rows(sample, trial);
     if (rc < 0 || trial->row_count == 0)
         return rc;
@@ -268,23 +265,6 @@ static int try_dialect(struct sample *sample, struct dialect dialect, struct tri
     else
         score_with_header(trial, options->header_line != 0);
     return 0;
-}
-
-/* In `a, b, c` the spaces are part of the separators, if every row has them all. */
-static int run_trial(struct sample *sample, char separator, struct trial *trial)
-{
-    struct dialect dialect = dialect_for(sample, separator);
-
-    if (!sample->options->separator && separator != '\t') {
-        int rc = try_dialect(sample, (struct dialect){separator, dialect.quoting, true}, trial);
-        bool is_padded = trial->score > 1;
-
-        for (size_t i = trial->header; i < trial->row_count; i++)
-            is_padded &= !trial->rows[i].lacks_padding;
-        if (rc < 0 || (is_padded && trial->rows[trial->header].has_padding))
-            return rc;
-    }
-    return try_dialect(sample, dialect, trial);
 }
 
 /* Sets `rival` to a separator that does as well as the best, or 0. */

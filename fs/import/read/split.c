@@ -118,13 +118,6 @@ static enum outcome measure_field(struct slice text, struct dialect dialect, boo
     return FIELD_DONE;
 }
 
-static bool take_padding(struct split *row, char next, char separator)
-{
-    row->has_padding |= next == ' ';
-    row->lacks_padding |= next != ' ' && next != '"' && !ends_field(next, separator);
-    return next == ' ';
-}
-
 int split_row(struct split *row, struct dialect dialect, struct slice text, bool at_end)
 {
     if (text.len == 0)
@@ -133,13 +126,10 @@ int split_row(struct split *row, struct dialect dialect, struct slice text, bool
         arena_clear(&row->unquoted);
     row->count = 0;
     row->line_count = 1;
-    row->has_quotes = row->has_padding = row->lacks_padding = false;
+    row->has_quotes = false;
     row->flaw = NULL;
 
     for (size_t at = 0;; at++) {
-        if (dialect.is_padded && at > 0 && at < text.len)
-            at += take_padding(row, text.data[at], dialect.separator);
-
         struct slice field = slice_tail(text, at);
         bool is_quoted;
         enum outcome outcome = measure_field(field, dialect, at_end, &field.len, &is_quoted);

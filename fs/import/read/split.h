@@ -17,7 +17,6 @@ enum quoting {
 struct dialect {
     char separator; /* 0 makes each line one field */
     enum quoting quoting;
-    bool is_padded; /* a space after a separator is part of it */
 };
 
 /* One row of the input. Zeroed is ready; the fields last until the next split. */
@@ -26,7 +25,6 @@ struct split {
     size_t line_count;
     bool has_line_end;
     bool has_quotes;
-    bool has_padding, lacks_padding; /* in a padded dialect, before some bare field */
 
     struct slice *fields; /* an empty one has no `data`, unless it was written as "" */
     size_t count;
@@ -41,8 +39,7 @@ struct split {
     struct arena unquoted;
 };
 
-/* 1 with the row that `text` starts with; 0 if that takes more text, or at the end there is none.
- */
+/* 1 with the row that `text` starts with; 0 if that takes more text, or none is left. */
 int split_row(struct split *row, struct dialect dialect, struct slice text, bool at_end);
 void split_release(struct split *row);
 

@@ -36,8 +36,6 @@ int table_read_header(struct format_state *state, const struct split *row)
     state->table.keeps_empty_cells = state->layout.is_exported && row->text.data[0] != '"';
     if (rc == 0 && state->found.skips_titles)
         rc = format_note(state, "taken as the header, and the text above as titles (see --header)");
-    if (rc == 0 && state->found.dialect.is_padded)
-        rc = format_note(state, "the space after each separator is dropped (--separator keeps it)");
     return rc;
 }
 
