@@ -4,7 +4,9 @@
 #include <ctype.h>
 #include <unistd.h>
 
+#include "engine/base/units.h"
 #include "engine/knob.h"
+#include "engine/query/text.h"
 
 static const struct family default_family = {
     .retention = {.versions = 3, .ttl_ms = FOREVER},
@@ -113,8 +115,14 @@ int family_name_check(struct slice name)
         if (c < ' ' || c == 0x7f || strchr(":/\\", c))
             return fail(EINVAL, "the family '%.*s' cannot hold : / \\ or a control character",
                         SLICE_ARG(name));
+        if (c == '%' && i + 2 < name.len && hex_digit_value(name.data[i + 1]) >= 0 &&
+            hex_digit_value(name.data[i + 2]) >= 0)
+            return fail(EINVAL,
+                        "the family '%.*s' cannot hold %% before two hex digits, which "
+                        "would be read as an escape",
+                        SLICE_ARG(name));
     }
-    return 0;
+    return value_is_text(name) ? 0 : fail(EINVAL, "a family's name must be UTF-8");
 }
 
 int schema_set_name(struct schema *draft, struct slice name)

@@ -9,6 +9,8 @@
 
 #include "engine/base/buf.h"
 
+#define UTF8_MARK "\xef\xbb\xbf" /* the byte-order mark */
+
 /* The length of the valid UTF-8 character (NUL included) that `s` starts with, or 0. */
 size_t utf8_char_length(struct slice s);
 

@@ -6,6 +6,7 @@
  */
 #include "engine/base/coding.h"
 #include "engine/query/spill.h"
+#include "engine/query/text.h"
 #include "fs/format/escape.h"
 #include "fs/format/walk.h"
 #include "fs/name.h"
@@ -14,6 +15,7 @@
 struct cells {
     struct buf path; /* ROW/COLUMN/ of the stacked lines */
     size_t row_len;  /* of its ROW/ */
+    bool has_begun;
     struct buf scratch;
     struct spill stack; /* VERSION<TAB>VALUE, a newline, and their length in 4 bytes */
 };
@@ -30,6 +32,19 @@ static void add_version(struct buf *out, int64_t version)
     buf_add(out, digits + start, sizeof(digits) - start);
 }
 
+static void add_path(struct cells *cells, struct buf *out)
+{
+    struct slice path = buf_slice(&cells->path);
+
+    /* At the start of a file, a key's U+FEFF would be dropped as a byte-order mark. */
+    if (!cells->has_begun && slice_starts_with(path, SLICE(UTF8_MARK))) {
+        buf_add_str(out, "%EF%BB%BF");
+        path = slice_tail(path, strlen(UTF8_MARK));
+    }
+    cells->has_begun = true;
+    buf_add_slice(out, path);
+}
+
 static int pop_line(struct cells *cells, uint64_t *end, struct output *out)
 {
     char trailer[4];
@@ -40,7 +55,7 @@ static int pop_line(struct cells *cells, uint64_t *end, struct output *out)
 
     size_t len = load_u32(trailer);
     *end -= sizeof(trailer) + len;
-    buf_add_slice(&out->buf, buf_slice(&cells->path));
+    add_path(cells, &out->buf);
     if (buf_reserve(&out->buf, len)) {
         rc = spill_read(&cells->stack, *end, out->buf.data + out->buf.len, len);
         out->buf.len += len;

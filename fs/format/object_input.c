@@ -7,6 +7,7 @@
 #include <fcntl.h>
 
 #include "engine/base/units.h"
+#include "engine/query/text.h"
 #include "fs/format/json.h"
 
 struct input {
@@ -89,8 +90,8 @@ static size_t follow_brackets(struct input *input, struct slice data)
 
 static struct slice skip_blanks(struct slice data)
 {
-    if (slice_starts_with(data, SLICE("\xef\xbb\xbf")))
-        data = slice_tail(data, 3);
+    if (slice_starts_with(data, SLICE(UTF8_MARK)))
+        data = slice_tail(data, strlen(UTF8_MARK));
     while (data.len && slice_trim(slice_head(data, 1)).len == 0)
         data = slice_tail(data, 1);
     return data;

@@ -74,6 +74,11 @@ def test_cells_is_lossless_for_any_bytes_and_all_versions(fs):
     fs.sh("grep -c ^big/ $S/out", "3\n")
 
 
+def test_cells_keeps_a_first_key_that_looks_like_a_byte_order_mark(fs):
+    put_all(fs, "t", [("\ufeffk".encode(), b"q", b"v")])
+    fs.sh("rowfs import copy t/.cells; ls copy", "\ufeffk\n")
+
+
 def test_a_copier_that_trusts_the_size_gets_every_byte(fs):
     fs.sh("(echo id,n; seq 40000 | sed 's/.*/k&,&/') | rowfs import t -; rowfs export t > $S/right")
     for copy in [

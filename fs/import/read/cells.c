@@ -2,12 +2,15 @@
 #include "engine/base/units.h"
 #include "fs/format/escape.h"
 #include "fs/import/read/format.h"
+#include "fs/name.h"
 
 /* Points `name` at the key that it spells. */
 static int decode_name(struct format_state *state, struct slice *name)
 {
     if (!name->len || !memchr(name->data, '%', name->len))
         return 0;
+    if (name_is_shortened(*name, NULL))
+        return fail(EINVAL, "a name is cut short; .cells needs the whole, as it prints it");
     buf_clear(&state->unescaped);
     percent_decode(&state->unescaped, *name);
     return format_keep_unescaped(state, name);

@@ -4,6 +4,7 @@
 
 #include "engine/base/mem.h"
 #include "engine/base/units.h"
+#include "engine/query/text.h"
 
 enum {
     ROWS_COMPARED = 20

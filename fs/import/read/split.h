@@ -5,9 +5,6 @@
 
 #define FIELDS_MAX (1 << 20)
 
-/* Joining files with cat leaves their byte-order marks at the start of lines. */
-#define UTF8_MARK "\xef\xbb\xbf"
-
 enum quoting {
     QUOTING_NONE,
     QUOTING_STRICT,  /* RFC 4180, save that a quote inside a bare field is itself */

@@ -28,9 +28,22 @@ int table_use_columns(struct format_state *state)
     return rc < 0 ? fail_within(rc, "--columns") : 0;
 }
 
+/* .csv guards a heading as it does any text, and a family may start with - or @. */
+static int use_header(struct format_state *state, const struct split *row)
+{
+    size_t count = split_width(row);
+    bool is_guarded = state->found.format == IMPORT_CSV && is_exported_header(row->fields, count);
+
+    if (format_reserve_values(state, count + 1) < 0)
+        return -ENOMEM;
+    for (size_t i = 0; i < count; i++)
+        state->values[i] = is_guarded ? csv_unguard(row->fields[i]) : row->fields[i];
+    return use_names(state, state->values, count);
+}
+
 int table_read_header(struct format_state *state, const struct split *row)
 {
-    int rc = use_names(state, row->fields, split_width(row));
+    int rc = use_header(state, row);
 
     /* Whatever quotes even `row` quotes everything, so its "" means no more than nothing does. */
     state->table.keeps_empty_cells = state->layout.is_exported && row->text.data[0] != '"';

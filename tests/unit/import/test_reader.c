@@ -147,6 +147,7 @@ static void exports_are_undone(void **state)
 {
     const struct example examples[] = {
         {SLICE("row,f:a,f:%FF\n'=k,\"\",'@x\n"), "", "=k f:a= f:\xff=@x\n"},
+        {SLICE("row,'-f:a\nk,x\n"), "", "k -f:a=x\n"},
         {SLICE("row,f:a\nk,'@x\n"), "format=raw-csv", "k f:a='@x\n"},
         {SLICE("\"row\",\"f:a\",\"f:b\"\n\"k\",\"\",\"x\"\n"), "", "k f:a f:b=x\n"},
         {SLICE("row\tf:a\n\"k\"%2F\\t\ta\\tb\\xFF\n"), "", "\"k\"/\\t f:a=a\tb\xff\n"},
@@ -202,6 +203,7 @@ static void doubts_and_faults_are_named(void **state)
         {SLICE("{\"k\":1}\n"), "key=k family=f format=cells", "do not apply"},
         {SLICE("k/f:q/1\tx\nk/f:q\ty\n"), "", "line 2: a line of .cells"},
         {SLICE("k/f:q/4611686018427387905\tx\n"), "", "a version is"},
+        {SLICE("k%~0123456789abcdef0123456789abcdef/f:q/1\tx\n"), "", "cut short"},
         {SLICE("// made today\n{\"k\":1}\n"), "", "line 1: bad JSON"},
         {SLICE("PK\3\4...."), "", "xlsx"},
     };
