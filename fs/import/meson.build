@@ -11,6 +11,7 @@ fs_sources += files(
   'read/jsonl.c',
   'read/layout.c',
   'read/reader.c',
+  'read/shape.c',
   'read/split.c',
   'read/table.c',
   'read/transcode.c',
