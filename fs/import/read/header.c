@@ -84,8 +84,8 @@ static bool is_same_line(struct slice later, struct slice first)
     return slice_equal(slice_trim(later), slice_trim(first));
 }
 
-static int compare_with_rows(const struct split *header, struct split *row, struct dialect dialect,
-                             struct slice text, bool at_end)
+static int resembles_rows(const struct split *header, struct split *row, struct dialect dialect,
+                          struct slice text, bool at_end)
 {
     size_t compared = 0, recurrences = 0;
     int rc = 0;
@@ -110,14 +110,51 @@ static int compare_with_rows(const struct split *header, struct split *row, stru
     return compared ? MIN(rc, 0) : rc;
 }
 
-int header_looks_like_data(struct dialect dialect, struct slice text, bool at_end)
+/* Whether some column has a word in the header, and only figures in the two or more rows below. */
+static int labels_figures(const struct split *header, struct split *row, struct dialect dialect,
+                          struct slice text, bool at_end)
+{
+    uint64_t columns = 0;
+    size_t compared = 0;
+    int rc = 0;
+
+    for (size_t i = 0; i < MIN(header->count, 64); i++)
+        columns |= (uint64_t)(header->fields[i].len && !is_figure(header->fields[i])) << i;
+    for (; compared < ROWS_COMPARED && (rc = split_row(row, dialect, text, at_end)) > 0;
+         text = slice_tail(text, row->text.len)) {
+        if (split_width(row) == 0)
+            continue;
+        compared++;
+        for (size_t i = 0; i < 64; i++) {
+            if (i >= row->count || !is_figure(row->fields[i]))
+                columns &= ~(UINT64_C(1) << i);
+        }
+    }
+    return rc < 0 ? rc : compared > 1 && columns;
+}
+
+typedef int row_comparison(const struct split *header, struct split *row, struct dialect dialect,
+                           struct slice text, bool at_end);
+
+static int compare_with_rows(row_comparison *compare, struct dialect dialect, struct slice text,
+                             bool at_end)
 {
     struct split header = {0}, row = {0};
     int rc = split_row(&header, dialect, text, at_end);
 
     if (rc > 0)
-        rc = compare_with_rows(&header, &row, dialect, slice_tail(text, header.text.len), at_end);
+        rc = compare(&header, &row, dialect, slice_tail(text, header.text.len), at_end);
     split_release(&row);
     split_release(&header);
     return rc;
+}
+
+int header_looks_like_data(struct dialect dialect, struct slice text, bool at_end)
+{
+    return compare_with_rows(resembles_rows, dialect, text, at_end);
+}
+
+int header_stands_over_figures(struct dialect dialect, struct slice text, bool at_end)
+{
+    return compare_with_rows(labels_figures, dialect, text, at_end);
 }

@@ -5,3 +5,6 @@
 
 /* 1 if the row that `text` starts with resembles the rows below it, else 0. */
 int header_looks_like_data(struct dialect dialect, struct slice text, bool at_end);
+
+/* 1 if that row has a word above a column of figures, as a header does, else 0. */
+int header_stands_over_figures(struct dialect dialect, struct slice text, bool at_end);

@@ -21,6 +21,7 @@ struct sample_row {
     size_t width;      /* without the empty fields at its end */
     size_t filled;     /* fields that hold something */
     bool is_set_apart; /* a blank row follows */
+    bool is_prose;     /* a space follows each separator, as it does a comma in a sentence */
     bool names_the_key;
     bool is_exported_header;
 };
@@ -68,8 +69,11 @@ static struct sample_row describe(const struct split *row, struct slice key)
         .is_exported_header = is_exported_header(row->fields, split_width(row)),
     };
 
-    for (size_t i = 0; i < described.width; i++)
+    described.is_prose = described.width > 1;
+    for (size_t i = 0; i < described.width; i++) {
         described.filled += slice_trim(row->fields[i]).len > 0;
+        described.is_prose &= i == 0 || slice_starts_with(row->fields[i], SLICE(" "));
+    }
     return described;
 }
 
@@ -127,7 +131,26 @@ static size_t count_fitting(const struct trial *trial, size_t from, size_t width
     return count;
 }
 
-/* The first row that is no title: one with little in it, or a narrow one above a blank row. */
+/* Where the rows too have a space after each separator, it marks nothing out. */
+static bool is_sentence(const struct trial *trial, size_t index)
+{
+    size_t alike = 0;
+
+    for (size_t i = index; i < trial->row_count; i++)
+        alike += trial->rows[i].is_prose;
+    return trial->rows[index].is_prose && alike * 2 < trial->row_count - index;
+}
+
+static bool is_title(const struct trial *trial, size_t index, size_t usual)
+{
+    const struct sample_row *row = &trial->rows[index];
+
+    if (row->width != usual && is_sentence(trial, index))
+        return true;
+    return row->filled * 2 <= usual && (row->width < usual || (row->filled == 1 && usual > 2));
+}
+
+/* The first row that is neither a title nor among narrow ones above a blank row. */
 static size_t find_header(const struct trial *trial)
 {
     const struct sample_row *rows = trial->rows;
@@ -145,8 +168,7 @@ static size_t find_header(const struct trial *trial)
         if (rows[i].is_set_apart)
             header = i + 1;
     }
-    while (header < trial->row_count && rows[header].filled * 2 <= usual &&
-           (rows[header].width < usual || (rows[header].filled == 1 && usual > 2)))
+    while (header < trial->row_count && is_title(trial, header, usual))
         header++;
     if (header >= trial->row_count)
         return 0;
@@ -226,6 +248,23 @@ static int run_trials(struct sample *sample, const char *separators, struct tria
     return 0;
 }
 
+/* A title with commas in it may be just as wide as the table. 1 if the header could be one. */
+static int could_be_title(const struct sample *sample, const struct trial *trial)
+{
+    const struct sample_row *header = &trial->rows[trial->header];
+
+    if (!is_sentence(trial, trial->header))
+        return 0;
+
+    struct slice below = slice_tail(sample->text, header[1].offset);
+    int rc = header_looks_like_data(trial->dialect, below, sample->at_end);
+    if (rc != 0)
+        return MIN(rc, 0);
+    if (trial->header || header->is_set_apart || sample->text.data[header->offset] == '#')
+        return 1;
+    return header_stands_over_figures(trial->dialect, below, sample->at_end);
+}
+
 static int check_header(struct sample *sample, const struct trial *trial)
 {
     const struct import_options *options = sample->options;
@@ -237,12 +276,20 @@ static int check_header(struct sample *sample, const struct trial *trial)
 
     int rc = header_looks_like_data(trial->dialect, slice_tail(sample->text, header->offset),
                                     sample->at_end);
-    if (rc <= 0)
-        return rc;
-    return fail(EINVAL,
-                "line %" PRIu64 " looks like data, not a header: name the columns with --columns, "
-                "or if it is the header say --header %" PRIu64,
-                header->line, header->line);
+    if (rc > 0)
+        return fail(EINVAL,
+                    "line %" PRIu64
+                    " looks like data, not a header: name the columns with --columns, "
+                    "or if it is the header say --header %" PRIu64,
+                    header->line, header->line);
+    if (rc == 0)
+        rc = could_be_title(sample, trial);
+    if (rc > 0)
+        return fail(EINVAL,
+                    "line %" PRIu64 " could be the header or a title: say --header %" PRIu64
+                    " or --header %" PRIu64,
+                    header->line, header->line, header[1].line);
+    return rc;
 }
 
 int shape_detect(struct sample *sample, char declared, enum sample_extent extent,
@@ -259,7 +306,8 @@ int shape_detect(struct sample *sample, char declared, enum sample_extent extent
         return rc;
     bool is_plain = extent == SAMPLE_PAUSED && best.score > 1 && !rival && best.header == 0 &&
                     best.row_count > 1 && best.rows[0].filled == best.rows[0].count &&
-                    best.rows[0].filled * 2 > best.rows[1].width && !best.rows[0].is_set_apart;
+                    best.rows[0].filled * 2 > best.rows[1].width && !best.rows[0].is_set_apart &&
+                    !best.rows[0].is_prose;
     if (!sample->at_end && !is_plain && best.row_count < SAMPLE_ROWS &&
         sample->text.len < SAMPLE_BYTES_MAX)
         return 0;
