@@ -1,4 +1,5 @@
 /* The segments that name columns: to test them, order by them, or show only them. */
+#include "fs/name.h"
 #include "fs/view/chain.h"
 #include "fs/view/column.h"
 
@@ -17,17 +18,29 @@ static bool parse_operator(struct slice text, enum comparison *comparison, size_
     return *len > 0;
 }
 
+/* Where the first operator is, or the end. The ~ of a name that was cut short is none. */
+static size_t find_operator(struct slice text, enum comparison *comparison, size_t *len)
+{
+    for (size_t at = 0; at < text.len; at++) {
+        size_t hash_end = at + 1 + NAME_HASH_DIGITS;
+        bool is_cut_mark =
+            hash_end < text.len && name_is_shortened(slice_head(text, hash_end), NULL);
+
+        if (!is_cut_mark && parse_operator(slice_tail(text, at), comparison, len))
+            return at;
+    }
+    return text.len;
+}
+
 /* Splits before decoding, so that an escaped operator can be part of a column's name. */
 static int parse_predicate(struct chain *chain, const struct place *place,
                            struct predicate *predicate)
 {
     struct slice text = place->arguments[0];
     struct column column;
-    size_t at = 0;
     size_t len = 0;
+    size_t at = find_operator(text, &predicate->comparison, &len);
 
-    while (at < text.len && !parse_operator(slice_tail(text, at), &predicate->comparison, &len))
-        at++;
     if (at == text.len)
         return fail(EINVAL,
                     "'%.*s' compares nothing; write COLUMN=TEXT, or use != < <= > >= or ~, and "

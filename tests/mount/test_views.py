@@ -137,6 +137,7 @@ def test_a_shortened_name_works_as_an_argument(fs):
     [column] = os.listdir(fs / "t" / first)
     assert os.listdir(fs / "t/.after" / first) == rest
     assert (fs / "t/.after" / first / ".sum" / column).read_text() == "5\n"
+    assert os.listdir(fs / f"t/.where/{column}>1") == rest
 
 
 def test_delete_removes_the_rows_shown_whole(fs):
