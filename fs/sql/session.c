@@ -231,11 +231,13 @@ static int check_all_ran(const struct session *session)
     return 0;
 }
 
-static int session_flush(void *state, bool by_opener)
+static int session_flush(void *state, enum closer closer)
 {
     const struct session *session = state;
 
-    return by_opener && !session->statement && !session->output.len ? check_all_ran(session) : 0;
+    if (closer != CLOSER_OPENER || session->statement || session->output.len)
+        return 0;
+    return check_all_ran(session);
 }
 
 static int session_open(const struct place *place, int flags, void **state)
