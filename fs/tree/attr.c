@@ -1,7 +1,7 @@
 /* Whether a name exists, its attributes, and for how long the kernel may cache them. */
-#include "fs/tree/cell.h"
-#include "fs/tree/special_file.h"
-#include "fs/tree/stored.h"
+#include "fs/tree/open/cell.h"
+#include "fs/tree/open/special_file.h"
+#include "fs/tree/path/stored.h"
 
 enum {
     CACHE_MS = 3600 * 1000,

@@ -4,7 +4,7 @@
 #include <time.h>
 
 #include "fs/tree/caller.h"
-#include "fs/tree/site.h"
+#include "fs/tree/path/site.h"
 
 enum {
     KEPT = 100,

@@ -3,10 +3,10 @@
 #include "fs/insight/status/history.h"
 
 #include "engine/base/report.h"
-#include "fs/tree/file.h"
-#include "fs/tree/long_names.h"
+#include "fs/tree/open/file.h"
+#include "fs/tree/open/special_file.h"
+#include "fs/tree/path/long_names.h"
 #include "fs/tree/refusals.h"
-#include "fs/tree/special_file.h"
 
 enum {
     NODES_TUNED = 200000,

@@ -1,10 +1,10 @@
 /*
  * The state of a tree. The store holds the data; this is only what a filesystem adds to it:
  *
- *   node.h     the names that the kernel holds
- *   site.h     what a node or a name stands for, worked out afresh for each call
- *   overlay.h  what is shown but not stored: empty rows, scratch files, cells being created
- *   file.h     what the opens of one cell share
+ *   path/       the names that the kernel holds, and what each stands for in the store
+ *   overlay.h   what is shown but not stored: empty rows, scratch files, cells being created
+ *   directory/  listing, making, removing and renaming
+ *   open/       open cells and special files, and what the opens of one cell share
  *
  * Lock order: a special file's handle; row locks, by address; `lock`. A row lock is held across
  * calls to the store, and `lock` never is.

@@ -1,7 +1,7 @@
 /* The one write path, and telling the kernel and the open files what it changed. */
 #include "fs/tree/caller.h"
-#include "fs/tree/file.h"
-#include "fs/tree/stored.h"
+#include "fs/tree/open/file.h"
+#include "fs/tree/path/stored.h"
 
 static void tell_overlay(struct fs *fs, const struct mutation *mutation, const struct address *at)
 {

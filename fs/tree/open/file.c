@@ -1,4 +1,4 @@
-#include "fs/tree/file.h"
+#include "fs/tree/open/file.h"
 
 #include <xxhash.h>
 

@@ -1,7 +1,7 @@
 /* What the store holds at an address, as a view (or with NULL, the table) shows it. */
 #pragma once
 
-#include "fs/tree/site.h"
+#include "fs/tree/path/site.h"
 
 /* A scan of the sizes of a row's newest cells; with `column`, of every version of just that. */
 struct scan stored_scan(const struct address *at, const struct view *view,

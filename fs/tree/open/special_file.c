@@ -1,4 +1,4 @@
-#include "fs/tree/special_file.h"
+#include "fs/tree/open/special_file.h"
 
 #define COMMAND_LINE_MAX (16 * MIB)
 

@@ -1,10 +1,10 @@
-#include "fs/tree/site.h"
+#include "fs/tree/path/site.h"
 
 #include <inttypes.h>
 #include <xxhash.h>
 
 #include "fs/tree/caller.h"
-#include "fs/tree/long_names.h"
+#include "fs/tree/path/long_names.h"
 
 enum {
     DEPTH_MAX = 200

@@ -4,8 +4,8 @@
  * Some programs read exactly as many bytes as fstat gave, and its request names no handle. So a
  * process that holds the cell open is told of its own copy, and then nothing may be cached.
  */
-#include "fs/tree/cell.h"
-#include "fs/tree/stored.h"
+#include "fs/tree/open/cell.h"
+#include "fs/tree/path/stored.h"
 
 /* The file that the site's calls are about, with a reference; NULL if nobody has it open. */
 static struct file *find_file(const struct site *site, const struct cell_handle *cell)

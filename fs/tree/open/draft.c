@@ -1,9 +1,9 @@
-#include "fs/tree/draft.h"
+#include "fs/tree/open/draft.h"
 
 #include <inttypes.h>
 
 #include "fs/tree/caller.h"
-#include "fs/tree/stored.h"
+#include "fs/tree/path/stored.h"
 
 #define RESERVE_STEP (4 * KIB)
 

@@ -1,7 +1,7 @@
 /* Special files as open files: generated texts, commands and channels. */
 #pragma once
 
-#include "fs/tree/handle.h"
+#include "fs/tree/open/handle.h"
 
 /*
  * The size that a lookup gives a special file, which is not made until it is opened or asked

@@ -1,7 +1,7 @@
 /* A page of a directory: the next entries in order, from the store and the overlay together. */
 #pragma once
 
-#include "fs/tree/site.h"
+#include "fs/tree/path/site.h"
 
 enum {
     PAGE_ENTRIES = 512

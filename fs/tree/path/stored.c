@@ -7,7 +7,7 @@
  * - One column is kept as a witness, so that a get can tell that the row still exists. It is the
  *   one with the lowest hash, so deleting n cells in any order needs only about log n witnesses.
  */
-#include "fs/tree/stored.h"
+#include "fs/tree/path/stored.h"
 
 #include <inttypes.h>
 #include <xxhash.h>

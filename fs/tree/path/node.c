@@ -1,4 +1,4 @@
-#include "fs/tree/node.h"
+#include "fs/tree/path/node.h"
 
 #include <xxhash.h>
 

@@ -4,7 +4,7 @@
  * the open usually comes next.
  */
 #include "engine/query/spill.h"
-#include "fs/tree/special_file.h"
+#include "fs/tree/open/special_file.h"
 
 enum {
     SPARE_LIFE_US = 1000000,

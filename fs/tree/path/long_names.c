@@ -1,4 +1,4 @@
-#include "fs/tree/long_names.h"
+#include "fs/tree/path/long_names.h"
 
 #include <xxhash.h>
 

@@ -1,7 +1,7 @@
-#include "fs/tree/page.h"
+#include "fs/tree/directory/page.h"
 
-#include "fs/tree/file.h"
-#include "fs/tree/stored.h"
+#include "fs/tree/open/file.h"
+#include "fs/tree/path/stored.h"
 
 /* Scratch files come last: this starts no family, and no version key. */
 #define SCRATCH_ORDER SLICE("\xff")

@@ -1,8 +1,8 @@
 /* Cells, versions and scratch files as open files. One can become another while it is open. */
 #pragma once
 
-#include "fs/tree/draft.h"
-#include "fs/tree/handle.h"
+#include "fs/tree/open/draft.h"
+#include "fs/tree/open/handle.h"
 
 struct cell_handle {
     struct handle handle;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "fs/tree/caller.h"
-#include "fs/tree/site.h"
+#include "fs/tree/path/site.h"
 
 struct handle {
     const struct handle_ops *ops;

@@ -6,10 +6,10 @@
  * key is kept for every page, which is what lets seekdir go back. A view, whose order may be
  * anything, is instead read through one pass that starts again if need be.
  */
-#include "fs/tree/file.h"
-#include "fs/tree/handle.h"
-#include "fs/tree/long_names.h"
-#include "fs/tree/page.h"
+#include "fs/tree/directory/page.h"
+#include "fs/tree/open/file.h"
+#include "fs/tree/open/handle.h"
+#include "fs/tree/path/long_names.h"
 
 enum {
     DOT_ENTRIES = 2

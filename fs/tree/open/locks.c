@@ -2,7 +2,7 @@
  * flock and fcntl locks on cells. The kernel could keep them itself, but only we can make them
  * mean something: a granted lock shows the newest value, and unlocking publishes first.
  */
-#include "fs/tree/cell.h"
+#include "fs/tree/open/cell.h"
 
 struct held {
     struct fs_lock lock;

@@ -6,7 +6,7 @@
 
 #include "engine/base/arena.h"
 #include "fs/tree/address.h"
-#include "fs/tree/node.h"
+#include "fs/tree/path/node.h"
 
 struct site {
     struct fs *fs;

@@ -1,6 +1,6 @@
 /* mkdir, rmdir and unlink. */
-#include "fs/tree/cell.h"
-#include "fs/tree/stored.h"
+#include "fs/tree/open/cell.h"
+#include "fs/tree/path/stored.h"
 
 int site_require_directory(struct fs *fs, struct node *directory)
 {

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "fs/tree/file.h"
+#include "fs/tree/open/file.h"
 #include "fs/view.h"
 
 enum draft_state {

@@ -9,9 +9,9 @@
  */
 #include <stdio.h>
 
-#include "fs/tree/cell.h"
-#include "fs/tree/move.h"
-#include "fs/tree/stored.h"
+#include "fs/tree/directory/move.h"
+#include "fs/tree/open/cell.h"
+#include "fs/tree/path/stored.h"
 
 static int set_name(struct schema *draft, void *name)
 {

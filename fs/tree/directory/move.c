@@ -1,6 +1,6 @@
-#include "fs/tree/move.h"
+#include "fs/tree/directory/move.h"
 
-#include "fs/tree/stored.h"
+#include "fs/tree/path/stored.h"
 
 static int add_put(struct batch *batch, const struct address *to, const struct cell *cell,
                    int64_t version, bool is_history)

@@ -1,9 +1,9 @@
 /* Opening, and the calls on what is open, each passed to the right kind of file. */
-#include "fs/tree/handle.h"
+#include "fs/tree/open/handle.h"
 
 #include "engine/base/report.h"
-#include "fs/tree/cell.h"
-#include "fs/tree/special_file.h"
+#include "fs/tree/open/cell.h"
+#include "fs/tree/open/special_file.h"
 
 void handle_init(struct handle *handle, const struct handle_ops *ops, const struct site *site,
                  int flags)

@@ -1,7 +1,7 @@
-#include "fs/tree/cell.h"
+#include "fs/tree/open/cell.h"
 
 #include "engine/coprocessor/coprocessor.h"
-#include "fs/tree/stored.h"
+#include "fs/tree/path/stored.h"
 
 #define SCRATCH_BYTES_MAX (256 * MIB)
 
