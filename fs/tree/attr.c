@@ -176,6 +176,9 @@ int fs_lookup(struct fs *fs, struct node *parent, struct slice name, struct fs_e
     struct facts facts = {0};
     int rc = site_open(&site, fs, parent);
 
+    /* The kernel asks twice for an uncached name that it has met, and drops the first answer. */
+    if (rc == -ENOENT && special_is_reserved(name))
+        rc = -ESTALE;
     if (rc == 0)
         rc = site_permit(&site, X_OK);
     if (rc == 0) {

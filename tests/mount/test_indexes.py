@@ -105,6 +105,13 @@ def test_search_looks_in_the_columns_that_the_schema_names(fs):
     assert rows(fs, "t/.search/blue") == []
 
 
+def test_a_table_made_again_under_the_same_name_starts_afresh(fs):
+    for value in ("one", "two", "three"):
+        fs.sh(f"rowfs create t d index=d:q; echo put {value}/d:q x | rowfs batch t")
+        assert rows(fs, "t/.where/d:q=x") == [value]
+        fs.sh("rowfs drop t")
+
+
 def test_bad_lists_are_refused(fs):
     fs.sh("rowfs create t d")
     fs.refused("echo index=city > t/.schema", errno.EINVAL, "such as info:city")
