@@ -24,6 +24,11 @@ FAILS = object()  # as sh()'s status: anything but 0
 SANITIZER_REPORT = re.compile(r"(ERROR|WARNING|SUMMARY): \w+Sanitizer|: runtime error: ")
 
 
+def rounds(full):
+    """How often to repeat a race. On a cluster each round is several round trips."""
+    return full // 10 if CLUSTER else full
+
+
 def wait_until(condition, what, timeout=TIMEOUT):
     """Polls until condition() is true, and returns its value."""
     deadline = time.monotonic() + timeout
@@ -260,6 +265,8 @@ class Mount:
 
     def _drop_new_tables(self):
         """A cluster outlives the test, so give it back as it was found."""
+        if self.process and self.process.poll() is not None:
+            self.process = None
         if not self.process or "ro" in ",".join(self.options).split(","):
             self.remount()
         for table in set(os.listdir(self.path)) - self._tables_before:

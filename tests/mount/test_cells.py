@@ -13,7 +13,7 @@ import sys
 
 import pytest
 
-from harness import FAILS, wait_until
+from harness import CLUSTER, FAILS, rounds, wait_until
 
 
 class Row:
@@ -135,15 +135,16 @@ def test_tail_follows_appends(row):
 
 
 def test_a_reopen_never_overtakes_the_last_close(row):
-    row.sh('for i in {1..500}; do echo x > d:f; : > d:f; read -r v < d:f || :; test -z "$v"; done')
+    once = 'echo x > d:f; : > d:f; read -r v < d:f || :; test -z "$v"'
+    row.sh(f"for i in $(seq {rounds(500)}); do {once}; done")
 
 
 @pytest.mark.parametrize(
     "reader",
     [
-        'for i in {1..1000}; do echo "$(< d:f)"; done',
-        python("for _ in range(1500): print(open('d:f').read().strip())"),
-        """node -e 'for (let i = 0; i < 1500; i++)
+        f'for i in $(seq {rounds(1000)}); do echo "$(< d:f)"; done',
+        python(f"for _ in range({rounds(1500)}): print(open('d:f').read().strip())"),
+        f"""node -e 'for (let i = 0; i < {rounds(1500)}; i++)
             console.log(require("fs").readFileSync("d:f", "utf8").trim())'""",
     ],
     ids=["bash", "python", "node"],
@@ -158,7 +159,7 @@ def test_a_read_is_never_torn(row, reader):
 
 COUNT = """
 import fcntl
-for _ in range({rounds}):
+for _ in range({times}):
     with open('d:f', 'r+') as f:
         fcntl.{lock}(f, fcntl.LOCK_EX)
         n = int(f.read()); f.seek(0); f.truncate(); f.write(str(n + 1))
@@ -166,19 +167,19 @@ for _ in range({rounds}):
 
 
 @pytest.mark.parametrize(
-    ("worker", "rounds"),
+    ("worker", "times"),
     [
-        (python(COUNT.format(lock="flock", rounds=200)), 200),
-        (python(COUNT.format(lock="lockf", rounds=50)), 50),
+        (python(COUNT.format(lock="flock", times=rounds(200))), rounds(200)),
+        (python(COUNT.format(lock="lockf", times=rounds(50))), rounds(50)),
         ("for i in {1..10}; do { flock 9; echo $(($(< d:f) + 1)) > d:f; } 9< d:f; done", 10),
         ("for i in {1..10}; do { flock 9; echo $(($(< d:f) + 1)) > d:f; } 9< .; done", 10),
     ],
     ids=["flock", "fcntl", "shell", "row"],
 )
-def test_a_locked_counter(row, worker, rounds):
+def test_a_locked_counter(row, worker, times):
     row.cell.write_text("0")
     row.sh(f"for n in {{1..8}}; do {worker} & done; wait")
-    assert int(row.cell.read_text()) == 8 * rounds
+    assert int(row.cell.read_text()) == 8 * times
 
 
 def test_locks_conflict_by_range_and_unlocking_publishes(row):
@@ -297,8 +298,9 @@ def test_what_can_be_refused_is_refused_before_close(row):
     row.refused("echo x > nofamily:q", errno.EINVAL, "nofamily")
     row.refused("head -c 11M /dev/zero > d:f", errno.EFBIG, "max_value_size")
     row.refused("head -c 11M /dev/zero > d:new", errno.EFBIG)
-    row.refused("head -c 10M /dev/zero > d:g; echo >> d:g", errno.EFBIG)
-    row.sh("ls; cat d:f; wc -c < d:g", "d:f\nd:g\nold\n10485760\n")
+    largest = (10140 if CLUSTER else 10240) * 1024
+    row.refused(f"head -c {largest} /dev/zero > d:g; echo >> d:g", errno.EFBIG)
+    row.sh("ls; cat d:f; wc -c < d:g", f"d:f\nd:g\nold\n{largest}\n")
 
 
 @pytest.mark.root

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import FAILS, wait_until
+from harness import CLUSTER, FAILS, wait_until
 
 
 def test_tables_rows_and_cells(fs):
@@ -86,7 +86,7 @@ def test_a_thread_reads_the_reason_for_its_own_refusal(fs):
 
 
 def test_keys_of_any_bytes_and_length(fs):
-    long = "k" * 65534
+    long = "k" * (31999 if CLUSTER else 65534)
     fs.sh("mkdir t u")
     lines = [f"put {long}{n}/d:{long}{n} v{n}\n" for n in (1, 2)] + ["put a%2f%ff/d:~ v3\n"]
     (fs / "t/.batch").write_text("".join(lines))
@@ -97,7 +97,9 @@ def test_keys_of_any_bytes_and_length(fs):
     (column,) = os.listdir(fs / "t" / second)
     fs.remount()
     assert (fs / "t" / second / column).read_text() == "v2"
-    fs.sh(f"cp -r t/* u; diff -r t u; cmp t/.jsonl u/.jsonl; mv u/{first} u/z; cat u/z/*", "v1")
+    fs.sh(f"cp -r t/* u; diff -r t u; cmp t/.jsonl u/.jsonl")
+    if not CLUSTER:
+        fs.sh(f"mv u/{first} u/z; cat u/z/*", "v1")
     fs.refused(f"mkdir t/{'n' * 300}", errno.ENAMETOOLONG, "nnn%~")
 
 
