@@ -4,6 +4,7 @@
  *
  *   row                      qualifier          value
  *   t TEXT, n NUMBER, WORD   the parent's row   -                  an entry (terms.h)
+ *   o, v                     the parent's row   -                  an entry: a mark (terms.h)
  *   u                        the parent's row   -                  an entry: too large for terms
  *   r KEY[0, 1024)           KEY[1024, ...)     its terms          the row's record
  *   p                        the parent's row   -                  pending: the record may be old

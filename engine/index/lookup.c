@@ -93,7 +93,8 @@ static int read_probe(struct lookup *lookup, const struct probe *probe, struct c
         {.rows = probe->terms, .one_row = is_one_term(probe->terms)},
         {.rows.start = INDEX_PENDING, .one_row = true},
         {.rows.start = TERM_OVERSIZED, .one_row = true},
-        {.rows = probe->more_terms},
+        {.rows = probe->more_terms[0]},
+        {.rows = probe->more_terms[1]},
     };
     int rc = 1;
 

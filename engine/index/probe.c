@@ -45,7 +45,7 @@ static int range_of(struct arena *arena, const struct predicate *predicate, stru
     if (comparison == COMPARE_GREATER || comparison == COMPARE_GREATER_EQUAL)
         range->stop = is_numeric ? NUMBER_TERMS.stop : TEXT_TERMS.stop;
     if (comparison == COMPARE_FROM_NUMBER || comparison == COMPARE_FROM_TEXT)
-        range->stop = is_numeric ? DIGIT_TERMS.start : PAST_VALUE_TERMS;
+        range->stop = is_numeric ? PAST_NOT_PLAIN : PAST_BINARY;
     buf_release(&term);
     return rc;
 }
@@ -75,8 +75,10 @@ static void add_range(struct probes *probes, const struct index *index, struct k
 {
     struct probe added = {range, {index->child}, 1, ATTACHED_INDEX, index->item};
 
-    if (comparison == COMPARE_FROM_NUMBER)
-        added.more_terms = (struct key_range){DIGIT_TERMS.stop, TEXT_TERMS.stop};
+    if (comparison == COMPARE_FROM_NUMBER) {
+        added.more_terms[0] = (struct key_range){TEXT_TERMS.start, DIGIT_TERMS.start};
+        added.more_terms[1] = (struct key_range){DIGIT_TERMS.stop, TEXT_TERMS.stop};
+    }
     for (struct probe *probe = probes->items; probe < probes->items + probes->count; probe++) {
         if (probe->children[0] == index->child && has_one_tag(range) && has_one_tag(probe->terms) &&
             slice_common_prefix(probe->terms.start, range.start) > 0) {

@@ -17,7 +17,7 @@ struct probe {
     enum attachment kind; /* with the next, what .schema calls them */
     struct slice name;
 
-    struct key_range more_terms; /* a second range that will do, unless its start is empty */
+    struct key_range more_terms[2]; /* other ranges that will do, unless their start is empty */
 };
 
 /* Zeroed is empty. */

@@ -21,8 +21,9 @@ enum {
 #define NUMBER_TERMS ((struct key_range){SLICE("n"), SLICE("o")})
 #define TEXT_TERMS ((struct key_range){SLICE("t"), SLICE("u")})
 #define TERM_NOT_PLAIN SLICE("o")
+#define PAST_NOT_PLAIN SLICE("p")
 #define TERM_BINARY SLICE("v")
-#define PAST_VALUE_TERMS SLICE("w")
+#define PAST_BINARY SLICE("w")
 
 /* The texts that start as a plain number does. */
 #define DIGIT_TERMS ((struct key_range){SLICE("t-"), SLICE("t:")})
