@@ -25,7 +25,7 @@ bool buf_grow(struct buf *buf, size_t extra)
         buf->failed = true;
         return false;
     }
-    if (buf->borrowed)
+    if (buf->borrowed && buf->data)
         slice_copy(data, buf_slice(buf));
     *buf = (struct buf){.data = data, .len = buf->len, .capacity = capacity};
     return true;

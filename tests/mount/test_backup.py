@@ -5,6 +5,7 @@ import pty
 import subprocess
 
 import pytest
+
 from harness import wait_until
 
 pytestmark = pytest.mark.embedded

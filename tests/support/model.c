@@ -29,7 +29,8 @@ static struct model_generation *add_generation(struct model_column *column)
 {
     column->generations =
         resized(column->generations, column->count + 1, sizeof(*column->generations));
-    column->generations[column->count] = (struct model_generation){.deleted_ms = FOREVER};
+    column->generations[column->count] =
+        (struct model_generation){resized(NULL, 0, sizeof(struct cell)), .deleted_ms = FOREVER};
     return &column->generations[column->count++];
 }
 

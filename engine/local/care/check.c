@@ -13,8 +13,10 @@ static int check_files(struct offline *store, struct audit *audit)
     struct file_walk walk = {.on_damage = note_damage, .audit = audit};
     size_t count;
     struct store_file **files = catalog_files(store->catalog, &count);
-    int rc = files ? 0 : -ENOMEM;
+    int rc = 0;
 
+    if (!files)
+        return -ENOMEM;
     for (size_t i = 0; i < count; i++)
         audit->total_bytes += files[i]->summary.bloom_offset - HEADER_SIZE;
     for (size_t i = 0; i < count && rc == 0; i++, audit->files++) {

@@ -100,8 +100,10 @@ static int rescue_files(struct salvage *salvage)
     uint64_t last_old = salvage->to.disk.last_number;
     size_t count;
     struct store_file **files = catalog_files(salvage->to.catalog, &count);
-    int rc = files ? 0 : -ENOMEM;
+    int rc = 0;
 
+    if (!files)
+        return -ENOMEM;
     for (size_t i = 0; i < count; i++)
         salvage->audit->total_bytes += files[i]->summary.bloom_offset - HEADER_SIZE;
     free(files);

@@ -164,7 +164,7 @@ static int posix_space(struct env *env, struct space *space)
     if (fstatvfs(directory_of(env), &status) < 0)
         return -errno;
     space->total_bytes = status.f_blocks * status.f_frsize;
-    space->free_bytes = (geteuid() == 0 ? status.f_bfree : status.f_bavail) * status.f_frsize;
+    space->free_bytes = status.f_bavail * status.f_frsize;
     return 0;
 }
 

@@ -47,7 +47,7 @@ static int seek_in(struct lookup *lookup, const struct source *source, struct sl
     if (rc <= 0)
         return rc;
     if (!lookup->current.any.ops)
-        source_iterator_init(&lookup->current, source, &lookup->options);
+        source_iterator_init(&lookup->current, source, lookup->options);
     rc = iterator_seek(&lookup->current.any, key);
     return rc < 0 ? rc : iterator_is_at(&lookup->current.any, key);
 }
@@ -147,9 +147,7 @@ static int read_cell(const struct place *place, const struct moment *moment, str
     struct lookup lookup;
     int rc = lookup_open(&lookup, place, moment, key, get->versions, 1);
 
-    if (rc == 0)
-        rc = lookup_next(&lookup, &version);
-    if (rc > 0) {
+    if (rc == 0 && (rc = lookup_next(&lookup, &version)) > 0) {
         *cell = (struct cell){.row = get->row, .family = get->family, .qualifier = get->qualifier};
         rc = column_describe(&lookup.column, version, get->size_only, value, cell);
         if (rc == 0 && !get->size_only && version->kind != ENTRY_APPEND) {

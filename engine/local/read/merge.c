@@ -1,12 +1,12 @@
 #include "engine/local/read/merge.h"
 
 void source_iterator_init(union source_iterator *iterator, const struct source *source,
-                          const struct source_options *options)
+                          struct source_options options)
 {
     if (source->file)
-        file_iterator_init(&iterator->file, source->file, options->policy, options->counters);
+        file_iterator_init(&iterator->file, source->file, options.policy, options.counters);
     else
-        memstore_iterator_init(&iterator->memstore, source->memstore, options->sequence);
+        memstore_iterator_init(&iterator->memstore, source->memstore, options.sequence);
 }
 
 static struct merge *self_of(struct iterator *iterator)
@@ -139,7 +139,7 @@ int merge_init(struct merge *merge, size_t capacity)
 void merge_add_source(struct merge *merge, const struct source *source,
                       const struct source_options *options)
 {
-    source_iterator_init(&merge->children[merge->count++], source, options);
+    source_iterator_init(&merge->children[merge->count++], source, *options);
 }
 
 int merge_open(struct merge *merge, const struct source *run, size_t count,

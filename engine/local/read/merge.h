@@ -18,7 +18,7 @@ union source_iterator {
 };
 
 void source_iterator_init(union source_iterator *iterator, const struct source *source,
-                          const struct source_options *options);
+                          struct source_options options);
 
 struct merge {
     struct iterator iterator;

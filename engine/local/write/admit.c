@@ -127,7 +127,7 @@ int admit_batch(struct local *local, const struct batch *batch)
 
         if (rc == 0)
             rc = find_obstacle(local, batch, flushes_are_stuck, &table);
-        if (rc <= OBSTACLE_NONE)
+        if (rc <= OBSTACLE_NONE || !table)
             return rc;
 
         enum obstacle obstacle = (enum obstacle)rc;

@@ -189,14 +189,13 @@ static int prepare_append(struct change *change)
     int64_t chosen = change->mutation->version;
     const struct entry *base = NULL;
     struct lookup lookup;
+    int64_t newest = -1;
     int rc = look_up(change, 0, 1, &lookup);
 
-    if (rc == 0)
-        rc = lookup_next(&lookup, &base);
-
-    int64_t newest = rc > 0 ? base->version : -1;
-    if (rc > 0)
+    if (rc == 0 && (rc = lookup_next(&lookup, &base)) > 0) {
+        newest = base->version;
         rc = extend(change, base);
+    }
     lookup_release(&lookup);
     if (rc < 0)
         return rc;
