@@ -8,6 +8,7 @@ fs_sources += files(
   'directory/rename.c',
   'open/cell.c',
   'open/cell_attr.c',
+  'open/closing.c',
   'open/draft.c',
   'open/file.c',
   'open/generated.c',

@@ -33,6 +33,8 @@ int fs_new(struct store *store, const struct fs_options *options, struct fs **ma
         pthread_mutex_init(&fs->row_locks[i], NULL);
     pthread_mutex_init(&fs->lock, NULL);
     pthread_cond_init(&fs->handler_freed, NULL);
+    pthread_cond_init(&fs->closing_ended, NULL);
+    list_init(&fs->closings);
     list_init(&fs->handles);
     list_init(&fs->spare_texts);
 
@@ -86,6 +88,7 @@ void fs_free(struct fs *fs)
         pthread_mutex_destroy(&fs->row_locks[i]);
     pthread_mutex_destroy(&fs->lock);
     pthread_cond_destroy(&fs->handler_freed);
+    pthread_cond_destroy(&fs->closing_ended);
     free(fs);
 }
 

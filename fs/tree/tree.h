@@ -57,6 +57,10 @@ struct fs {
     uint64_t scratch_bytes;
     int64_t busy_handlers;
     pthread_cond_t handler_freed;
+    struct list closings;
+    uint64_t closings_begun;
+    atomic_uint closing_count; /* may be read without the lock */
+    pthread_cond_t closing_ended;
 
     /* The threads that were just told ESTALE, and will not look again if told twice. */
     struct stale_slot {

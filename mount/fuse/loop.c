@@ -22,6 +22,7 @@ enum {
     POLL_MISSES_MAX = 4, /* in a row; then polling is tried only now and then */
     POLL_RETRY_EVERY = 32,
     WORKERS_MAX = 2048,
+    SIGNAL_RECHECK_MS = 50,
 };
 
 struct worker {
@@ -33,7 +34,9 @@ struct worker {
 
     struct task task;
     fuse_req_t request; /* from request_begin() to request_end() */
+    pid_t caller;
     bool hears_interrupts;
+    bool is_signalled; /* and that is yet to interrupt the task; needs the loop's lock */
     struct fuse_buf message;
     struct buf reply;
 };
@@ -62,10 +65,41 @@ static int add_worker(struct server *server)
     return 0;
 }
 
-static void interrupt(fuse_req_t request, void *task)
+static void set_signalled(struct worker *worker, bool is_signalled)
 {
+    pthread_mutex_lock(&worker->server->loop.lock);
+    worker->is_signalled = is_signalled;
+    pthread_mutex_unlock(&worker->server->loop.lock);
+}
+
+static void interrupt(fuse_req_t request, void *arg)
+{
+    struct worker *worker = arg;
+
     (void)request;
-    ((struct task *)task)->interrupted = true;
+    set_signalled(worker, true);
+    eventfd_write(worker->server->loop.signal_event, 1);
+}
+
+/* The kernel tells only of a request's first signal. True if a caller must be watched for more. */
+static bool weigh_signals(struct loop *loop)
+{
+    bool is_watching = false;
+    eventfd_t count;
+
+    eventfd_read(loop->signal_event, &count);
+    pthread_mutex_lock(&loop->lock);
+    list_for_each(link, &loop->workers) {
+        struct worker *worker = container_of(link, struct worker, link);
+
+        if (worker->is_signalled && !signals_are_only_news(worker->caller)) {
+            worker->is_signalled = false;
+            worker->task.interrupted = true;
+        }
+        is_watching |= worker->is_signalled;
+    }
+    pthread_mutex_unlock(&loop->lock);
+    return is_watching;
 }
 
 /* With no thread to be had, this one stays the receiver, and the others wait. */
@@ -75,7 +109,7 @@ static void hand_over(struct task *task)
     struct loop *loop = &worker->server->loop;
 
     if (worker->request) {
-        fuse_req_interrupt_func(worker->request, interrupt, task);
+        fuse_req_interrupt_func(worker->request, interrupt, worker);
         worker->hears_interrupts = true;
     }
     pthread_mutex_lock(&loop->lock);
@@ -94,15 +128,17 @@ struct server *request_begin(fuse_req_t request)
     self->request = request;
     self->task.uid = caller->uid;
     self->task.gid = caller->gid;
-    self->task.pid = caller->pid;
+    self->task.pid = self->caller = caller->pid;
     error_clear();
     return self->server;
 }
 
 void request_end(void)
 {
-    if (self->hears_interrupts)
+    if (self->hears_interrupts) {
         fuse_req_interrupt_func(self->request, NULL, NULL);
+        set_signalled(self, false);
+    }
     self->hears_interrupts = false;
     self->request = NULL;
 }
@@ -201,13 +237,18 @@ int loop_init(struct loop *loop)
     /* On one CPU, polling only keeps the client from running. */
     loop->polls = sched_getaffinity(0, sizeof(cpus), &cpus) < 0 || CPU_COUNT(&cpus) > 1;
     loop->end_event = eventfd(0, EFD_CLOEXEC);
-    return loop->end_event < 0 ? fail_errno("cannot make an event descriptor") : 0;
+    loop->signal_event = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (loop->end_event < 0 || loop->signal_event < 0)
+        return fail_errno("cannot make an event descriptor");
+    return 0;
 }
 
 void loop_release(struct loop *loop)
 {
     if (loop->end_event >= 0)
         close(loop->end_event);
+    if (loop->signal_event >= 0)
+        close(loop->signal_event);
     pthread_cond_destroy(&loop->vacant);
     pthread_mutex_destroy(&loop->lock);
 }
@@ -237,7 +278,8 @@ static void end_workers(struct loop *loop)
 int loop_run(struct server *server)
 {
     struct loop *loop = &server->loop;
-    struct pollfd stop = {server->stop_event, POLLIN};
+    struct pollfd events[] = {{server->stop_event, POLLIN}, {loop->signal_event, POLLIN}};
+    bool is_watching = false;
 
     pthread_mutex_lock(&loop->lock);
     int rc = add_worker(server);
@@ -245,8 +287,8 @@ int loop_run(struct server *server)
     if (rc < 0)
         return rc;
 
-    while (poll(&stop, 1, -1) <= 0)
-        continue;
+    while (poll(events, 2, is_watching ? SIGNAL_RECHECK_MS : -1) <= 0 || !events[0].revents)
+        is_watching = weigh_signals(loop);
 
     /* It may be waiting in the kernel for a request that only a running loop will answer. */
     helper_stop(&server->pruner);

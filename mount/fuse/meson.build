@@ -4,5 +4,6 @@ mount_sources += files(
   'parking.c',
   'requests.c',
   'server.c',
+  'signals.c',
 )
 mount_libraries += dependency('fuse3', version: '>= 3.14')

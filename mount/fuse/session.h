@@ -5,6 +5,7 @@
  *   requests.c  turns each into a call on the tree
  *   parking.c   keeps reads and locks that must wait, without a thread each
  *   notify.c    tells the kernel what to drop from its caches
+ *   signals.c   tells a caller that gave up from one that was only sent news
  */
 #pragma once
 
@@ -40,7 +41,8 @@ struct server {
         pthread_cond_t vacant; /* nobody is receiving */
         bool has_receiver;
         atomic_bool is_stopping;
-        int end_event; /* readable once `is_stopping` */
+        int end_event;    /* readable once `is_stopping` */
+        int signal_event; /* readable once a worker's caller has had a signal */
         bool polls;
         unsigned idle;
         unsigned count;
@@ -99,6 +101,11 @@ void *parking_serve(void *arg);
 bool notify_invalidate(struct fs_kernel *kernel, struct node *node);
 void notify_crowded(struct fs_kernel *kernel);
 void *notify_serve(void *arg);
+
+/* signals.c */
+
+/* Whether the thread has signals pending, and none is a reason to stop. False if it is unseen. */
+bool signals_are_only_news(pid_t thread);
 
 /* server.c */
 

@@ -3,4 +3,6 @@ test_support = declare_dependency(
   dependencies: [engine, cmocka],
 )
 
-shared_module('overlap', 'overlap.c', name_prefix: '', include_directories: top)
+foreach name : ['overlap', 'stall']
+  shared_module(name, name + '.c', name_prefix: '', include_directories: top)
+endforeach

@@ -68,8 +68,7 @@ static int make_table(struct fs *fs, struct slice name, mode_t mode)
     return rc;
 }
 
-/* The kernel has just looked the name up in vain, and a mark on a row that has cells is harmless.
- */
+/* The kernel has just looked the name up in vain, and marking a row with cells is harmless. */
 static int make_directory(struct site *site)
 {
     int rc = 0;

@@ -1,6 +1,7 @@
 #include "fs/tree/open/cell.h"
 
 #include "engine/coprocessor/coprocessor.h"
+#include "fs/tree/open/closing.h"
 #include "fs/tree/path/stored.h"
 
 #define SCRATCH_BYTES_MAX (256 * MIB)
@@ -105,9 +106,13 @@ static int cell_read(struct handle *handle, const struct fs_read *read, struct b
 {
     struct cell_handle *cell = cell_handle_of(handle);
     struct file *file = cell->draft.file;
+    int rc = closings_await(handle->fs, &file->mark.at);
 
+    if (rc < 0)
+        return rc;
     file_lock(file);
-    int rc = file_is_scratch(file) ? 0 : refresh(cell, read);
+    rc = file_is_scratch(file) ? 0 : refresh(cell, read);
+
     const struct buf *value = file_is_scratch(file) ? &file->content : &cell->draft.value;
 
     cell->has_read = true;
@@ -184,11 +189,12 @@ static int cell_release(struct handle *handle)
     struct cell_handle *cell = cell_handle_of(handle);
     struct file *file = cell->draft.file;
     struct fs *fs = handle->fs;
+    struct closing closing;
 
-    /* Nobody waits for this, so only by holding up later requests is `: > f; cat f` empty. */
-    struct task in_order = {handle->opener.uid, handle->opener.gid, handle->opener.pid};
-    struct task *task = task_enter(&in_order);
+    /* There is no later chance to publish, not even when the daemon is stopping. */
+    bool was_holding = task_hold_interrupts(true);
 
+    closing_begin(fs, &closing, &file->mark.at);
     file_lock(file);
     bool was_creator = cell->draft.is_creator;
     int rc = draft_publish(&cell->draft);
@@ -204,8 +210,9 @@ static int cell_release(struct handle *handle)
     pthread_mutex_unlock(&fs->lock);
     file_unlock(file);
 
+    closing_end(fs, &closing);
     file_put(fs, file);
-    task_enter(task);
+    task_hold_interrupts(was_holding);
     return rc < 0 ? rc : unlocked;
 }
 

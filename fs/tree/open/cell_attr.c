@@ -211,6 +211,8 @@ static int truncate_by_name(struct site *site, const struct fs_change *change)
         rc = draft_resize(draft, change->size);
     if (rc == 0)
         rc = draft_publish(draft);
+    if (rc == -EINTR)
+        draft->state = DRAFT_CLEAN; /* or the release would do what the caller is told failed */
     file_unlock(draft->file);
     fs_release(handle);
     return rc;

@@ -146,8 +146,11 @@ static void forget_value(struct draft *draft)
     draft->own_size = 0;
 }
 
+/* An interrupt refuses nothing: the caller may try again, and the last close still publishes. */
 static int give_up(struct draft *draft, int rc)
 {
+    if (rc == -EINTR)
+        return rc;
     draft->failure = rc;
     forget_value(draft);
     settle(draft);
@@ -285,8 +288,7 @@ static int publish_written(struct draft *draft)
     return rc;
 }
 
-/* `sh -c 'echo x > /dev/stdout' > f` opens twice, and the empty one must not win by closing last.
- */
+/* `sh -c 'echo x > /dev/stdout' > f` opens twice; the empty one must not win by closing last. */
 static int publish_empty(struct draft *draft)
 {
     struct condition unchanged = address_condition(&draft->file->mark.at, draft->seen_version);
@@ -332,7 +334,14 @@ static int append_to_copy(struct draft *draft, struct slice data)
 
     if (rc == 0)
         rc = draft_write(draft, data, draft->value.len);
-    return rc < 0 ? rc : draft_publish(draft);
+    if (rc < 0)
+        return rc;
+
+    /* The copy has the data now, so a write that was tried again would add it twice. */
+    bool was_holding = task_hold_interrupts(true);
+    rc = draft_publish(draft);
+    task_hold_interrupts(was_holding);
+    return rc;
 }
 
 int draft_append(struct draft *draft, struct slice data)
@@ -351,6 +360,8 @@ int draft_append(struct draft *draft, struct slice data)
     if (draft->own_version >= 0)
         mutation.version = VERSION_NEWEST;
     rc = commit(draft, &mutation, NULL);
+    if (rc == -EINTR)
+        return rc;
 
     /* Even after a failure, a log that is held open may go on once the disk has room. */
     forget_value(draft);

@@ -3,6 +3,7 @@
  * mean something: a granted lock shows the newest value, and unlocking publishes first.
  */
 #include "fs/tree/open/cell.h"
+#include "fs/tree/open/closing.h"
 
 struct held {
     struct fs_lock lock;
@@ -102,6 +103,7 @@ static void unpin_after_lock(struct cell_handle *cell)
 int locks_drop(struct cell_handle *cell, uint64_t owner, bool all)
 {
     struct file *file = cell->draft.file;
+    bool was_holding = task_hold_interrupts(true); /* a close cannot be tried again */
     int rc = 0;
 
     for (struct list *link = file->locks.next, *next; link != &file->locks; link = next) {
@@ -114,6 +116,7 @@ int locks_drop(struct cell_handle *cell, uint64_t owner, bool all)
             rc = publish_before_unlock(cell);
         let_go(cell->handle.fs, held);
     }
+    task_hold_interrupts(was_holding);
     return rc;
 }
 
@@ -123,6 +126,10 @@ static int set_lock(struct cell_handle *cell, const struct fs_lock *lock)
     bool must_wait = lock->type != F_UNLCK && find_conflict(file, lock);
     int published = lock->type == F_WRLCK || must_wait ? 0 : publish_before_unlock(cell);
     int rc = 0;
+
+    /* The value is still to be published, and the next holder must not miss it. */
+    if (published == -EINTR)
+        return published;
 
     /* flock gives up the old lock before it waits, or two that both upgrade would wait for ever. */
     if (!must_wait || lock->is_flock)
@@ -146,8 +153,13 @@ int fs_lock(struct handle *handle, const struct fs_lock *lock)
         return 0;
     if (!cell)
         return fail(ENOLCK, "a special file takes no lock; lock a cell or a row instead");
+
+    /* A last close gives up locks. */
+    int rc = lock->type == F_UNLCK ? 0 : closings_await(handle->fs, &cell->draft.file->mark.at);
+    if (rc < 0)
+        return rc;
     file_lock(cell->draft.file);
-    int rc = set_lock(cell, lock);
+    rc = set_lock(cell, lock);
     file_unlock(cell->draft.file);
     return rc;
 }

@@ -37,7 +37,9 @@ static int turn_begin(struct turn *turn, struct handle *handle, bool is_work)
 
     *turn = (struct turn){file, .has_handler = is_work && !file->site.place.special->quick};
 
-    int rc = turn->has_handler ? handler_take(handle->fs) : 0;
+    int rc = turn->has_handler ? site_await_closes(&file->site) : 0;
+    if (rc == 0 && turn->has_handler)
+        rc = handler_take(handle->fs);
     if (rc < 0)
         return rc;
     task_lock(&file->lock);

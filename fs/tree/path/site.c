@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include "fs/tree/caller.h"
+#include "fs/tree/open/closing.h"
 #include "fs/tree/path/long_names.h"
 
 enum {
@@ -109,7 +110,7 @@ static int step_to(struct site *site, const struct node *node)
     return rc;
 }
 
-int site_open(struct site *site, struct fs *fs, struct node *node)
+static int locate(struct site *site, struct fs *fs, struct node *node)
 {
     *site = (struct site){
         .fs = fs,
@@ -127,6 +128,37 @@ int site_open(struct site *site, struct fs *fs, struct node *node)
     if (rc == 0 && site->at.table)
         rc = store_schema(fs->store, site->at.table, &site->schema);
     return rc == -ENOENT ? site_gone(site) : rc;
+}
+
+/* The files that tell of a stall, and those that can mend it, must not wait for it. */
+static bool special_sees_cells(const struct site *site)
+{
+    const struct special *special = site->place.special;
+
+    if (special->channel)
+        return true;
+    return site->at.table && !special->quick && (special->command || (special->in & IN_VIEW));
+}
+
+int site_await_closes(const struct site *site)
+{
+    bool sees_cells = site->at.row.len || site->place.view ||
+                      (site->kind == NODE_SPECIAL && special_sees_cells(site));
+
+    return sees_cells ? closings_await(site->fs, &site->at) : 0;
+}
+
+int site_open(struct site *site, struct fs *fs, struct node *node)
+{
+    bool may_overtake = fs->closing_count > 0;
+    int rc = locate(site, fs, node);
+
+    if (rc < 0 || !may_overtake || (rc = site_await_closes(site)) < 0)
+        return rc;
+
+    /* Its schema, and its count of changes, are from before the wait. */
+    site_close(site);
+    return locate(site, fs, node);
 }
 
 void site_close(struct site *site)

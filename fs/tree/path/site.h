@@ -33,9 +33,12 @@ struct site {
     struct arena arena;
 };
 
-/* Close it whether or not this succeeds. ESTALE if the table is gone. */
+/* Close it whether or not this succeeds. ESTALE if the table is gone. Hold no row lock. */
 int site_open(struct site *site, struct fs *fs, struct node *node);
 void site_close(struct site *site);
+
+/* Waits, as site_open() does, for the last closes that could be seen from here: see closing.h. */
+int site_await_closes(const struct site *site);
 
 /*
  * Moves to a name in this directory. Save for a table, it need not exist; EINVAL if it never
