@@ -87,6 +87,17 @@ def test_with_allow_other_a_private_table_is_refused_by_every_route(system):
     )
 
 
+def test_nothing_is_moved_out_of_a_table_that_can_only_be_written(system):
+    system(
+        f"""rowfs mount -o allow_other data mnt; cd mnt
+            mkdir -p inbox/r open/r; echo x > inbox/r/d:q; chmod 733 inbox; chmod 777 open
+            as {NOBODY} 'echo y > inbox/r/d:new; mv inbox/r/d:q open/r || mv inbox/r open/s || :'
+            find inbox open -type f; cd ..; rowfs umount mnt""",
+        "inbox/r/d:new\ninbox/r/d:q\n",
+        err="Permission denied",
+    )
+
+
 def test_mount_t_rowfs_and_fstab(system):
     system(
         """ln -s $PWD/bin/rowfs sbin/mount.rowfs; mount --bind sbin /sbin

@@ -280,6 +280,9 @@ static int rename_within_tables(struct site *from, struct site *to, struct slice
     pthread_mutex_t *b = row_lock_of(from->fs, &to->at);
     int rc = check_kinds(from, to);
 
+    /* Its values could be read wherever they land. */
+    if (rc == 0 && from->at.table != to->at.table)
+        rc = site_permit(from, R_OK);
     if (rc == 0 && is_same_place(from, to))
         rc = fail(EINVAL, "both names lead to the same data");
     if (rc == 0)
