@@ -119,6 +119,8 @@ def test_a_version_that_could_not_be_kept_is_refused_at_open(fs):
     fs.refused("echo x > t/r/.versions/d:q/1", errno.ERANGE, "older than all 3")
     fs.sh("echo e:ttl=1d > t/.schema; echo x > t/r/e:q")
     fs.refused("echo x > t/r/.versions/e:q/1", errno.ERANGE, "ttl")
+    fs.sh(f"echo x > t/r/.versions/d:q/{2**62}")
+    fs.refused("echo y > t/r/d:q", errno.ERANGE, "no version can follow")
 
 
 @pytest.mark.embedded
@@ -280,10 +282,11 @@ def test_a_generated_file_is_made_once_for_stat_and_open(fs):
 def test_real_data_survives_flushes_compactions_and_a_crash(mount):
     fs = mount("flush_size=64K")
     lines = Path("/usr/share/unicode/UnicodeData.txt").read_text().splitlines()
+    step = 1 if os.environ.get("ROWFS_WHOLE_DATA") else 25
 
     def copy_to(top):
         top.mkdir()
-        for code, *fields in (line.split(";") for line in lines[::25]):
+        for code, *fields in (line.split(";") for line in lines[::step]):
             (top / code).mkdir()
             for number, field in enumerate(fields):
                 if field:

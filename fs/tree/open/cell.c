@@ -260,6 +260,8 @@ static int begin_existing(struct cell_handle *cell, const struct site *site, int
             return rc;
         draft_create(draft);
     }
+    if (flags_write(flags) && !site->at.leaf.len && draft->seen_version == VERSION_MAX)
+        return fail(ERANGE, "no version can follow the cell's newest; remove that one first");
     if (pins && kernel_needs_lookup(site, draft->value.len))
         return -ESTALE;
     if (flags & O_TRUNC)
