@@ -159,7 +159,7 @@ const struct special stream_special = {
     .usage = ".stream/FILE",
     .help = "A generated file as a pipe: it starts at once and needs no room on disk, but\n"
             "has no size.\n"
-            "  head -3 .stream/.jsonl\n",
+            "  cat .stream/.jsonl | head -3\n",
     .in = IN_TABLE | IN_VIEW,
     .argument_count = 1,
     .quick = true,
