@@ -148,6 +148,7 @@ struct fs_lock {
     uint64_t owner;
     pid_t pid;
     uint64_t first, last; /* bytes */
+    bool is_retry;        /* so its thread serves other waiters too */
 };
 
 /* EAGAIN: another holds it, so ask again after the next wake. */

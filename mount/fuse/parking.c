@@ -51,7 +51,7 @@ static int park(struct server *server, const struct attempt *attempt, uint64_t w
     if (!parked)
         return -ENOMEM;
     *parked = (struct parked){*attempt, server, {task->uid, task->gid, task->pid}};
-    parked->attempt.read.is_retry = true;
+    parked->attempt.read.is_retry = parked->attempt.lock.is_retry = true;
     fuse_req_interrupt_func(attempt->request, interrupt, parked);
 
     pthread_mutex_lock(&server->retrier.lock);

@@ -1,5 +1,6 @@
 """What a write that the store holds up does to others, and what signals do to those who wait."""
 
+import fcntl
 import os
 import signal
 import subprocess
@@ -73,6 +74,19 @@ def test_whatever_could_see_a_stalled_last_close_waits_for_it(fs):
     assert asker.wait(10) == 0
     assert os.read(session, 99) == b"t/slow/d:f\t\n"
     os.close(session)
+
+
+def test_a_wait_for_a_lock_in_a_stalled_row_holds_up_no_other(fs):
+    fs.sh("touch t/slow/d:lock u/r/d:lock")
+    with (fs / "t/slow/d:lock").open() as slow, (fs / "u/r/d:lock").open() as other:
+        for holder in (slow, other):
+            fcntl.flock(holder, fcntl.LOCK_EX)
+        first, second = (waiting(fs, f"exec flock {row}/d:lock true") for row in ("t/slow", "u/r"))
+        stall(fs, ": > t/slow/d:f")
+        fcntl.flock(other, fcntl.LOCK_UN)
+        assert second.wait(10) == 0
+        resume(fs)
+    assert first.wait(10) == 0
 
 
 def test_stopping_the_daemon_still_publishes_a_stalled_last_close(fs):

@@ -1,6 +1,11 @@
 #include "fs/tree/open/file.h"
 
+#include <time.h>
 #include <xxhash.h>
+
+#include "fs/tree/path/stored.h"
+
+#define SOON_NS (20 * NS_PER_MS)
 
 pthread_mutex_t *row_lock_of(struct fs *fs, const struct address *at)
 {
@@ -17,6 +22,21 @@ void file_lock(struct file *file)
             return;
         pthread_mutex_unlock(lock);
     }
+}
+
+bool file_lock_soon(struct file *file)
+{
+    pthread_mutex_t *lock = file->row_lock;
+    struct timespec until;
+
+    clock_gettime(CLOCK_REALTIME, &until);
+    until = timespec_of_ns(timespec_to_ns(until) + SOON_NS);
+    if (pthread_mutex_timedlock(lock, &until) != 0)
+        return false;
+    if (lock == file->row_lock)
+        return true;
+    pthread_mutex_unlock(lock);
+    return false;
 }
 
 void file_unlock(struct file *file)

@@ -43,6 +43,9 @@ pthread_mutex_t *row_lock_of(struct fs *fs, const struct address *at);
 void file_lock(struct file *file);
 void file_unlock(struct file *file);
 
+/* The same, but false if that takes more than a moment. */
+bool file_lock_soon(struct file *file);
+
 /* These take the tree's lock, and give or take a reference. NULL is none, or no memory. */
 struct file *file_find(struct fs *fs, enum mark_kind kind, const struct address *at);
 struct file *file_get(struct fs *fs, enum mark_kind kind, const struct address *at);

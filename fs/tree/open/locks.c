@@ -145,6 +145,22 @@ static int set_lock(struct cell_handle *cell, const struct fs_lock *lock)
     return published < 0 ? published : rc;
 }
 
+/* file_lock(), after the last closes, which give up locks. A retry waits for no stalled write. */
+static int enter_row(struct fs *fs, struct file *file, const struct fs_lock *lock)
+{
+    if (lock->is_retry) {
+        if (file_lock_soon(file))
+            return 0;
+        fs_wake(fs);
+        return -EAGAIN;
+    }
+
+    int rc = lock->type == F_UNLCK ? 0 : closings_await(fs, &file->mark.at);
+    if (rc == 0)
+        file_lock(file);
+    return rc;
+}
+
 int fs_lock(struct handle *handle, const struct fs_lock *lock)
 {
     struct cell_handle *cell = cell_handle_of(handle);
@@ -154,11 +170,9 @@ int fs_lock(struct handle *handle, const struct fs_lock *lock)
     if (!cell)
         return fail(ENOLCK, "a special file takes no lock; lock a cell or a row instead");
 
-    /* A last close gives up locks. */
-    int rc = lock->type == F_UNLCK ? 0 : closings_await(handle->fs, &cell->draft.file->mark.at);
+    int rc = enter_row(handle->fs, cell->draft.file, lock);
     if (rc < 0)
         return rc;
-    file_lock(cell->draft.file);
     rc = set_lock(cell, lock);
     file_unlock(cell->draft.file);
     return rc;
