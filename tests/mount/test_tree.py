@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import CLUSTER, FAILS, wait_until
+from harness import CLUSTER, FAILS, WHOLE_DATA, wait_until
 
 
 def test_tables_rows_and_cells(fs):
@@ -282,7 +282,7 @@ def test_a_generated_file_is_made_once_for_stat_and_open(fs):
 def test_real_data_survives_flushes_compactions_and_a_crash(mount):
     fs = mount("flush_size=64K")
     lines = Path("/usr/share/unicode/UnicodeData.txt").read_text().splitlines()
-    step = 1 if os.environ.get("ROWFS_WHOLE_DATA") else 25
+    step = 1 if WHOLE_DATA else 25
 
     def copy_to(top):
         top.mkdir()
