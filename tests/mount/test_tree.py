@@ -97,7 +97,7 @@ def test_keys_of_any_bytes_and_length(fs):
     (column,) = os.listdir(fs / "t" / second)
     fs.remount()
     assert (fs / "t" / second / column).read_text() == "v2"
-    fs.sh(f"cp -r t/* u; diff -r t u; cmp t/.jsonl u/.jsonl")
+    fs.sh("cp -r t/* u; diff -r t u; cmp t/.jsonl u/.jsonl")
     if not CLUSTER:
         fs.sh(f"mv u/{first} u/z; cat u/z/*", "v1")
     fs.refused(f"mkdir t/{'n' * 300}", errno.ENAMETOOLONG, "nnn%~")
