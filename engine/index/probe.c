@@ -66,7 +66,7 @@ static int is_usable(struct index *index)
 
 static bool has_one_tag(struct key_range terms)
 {
-    return terms.stop.data[0] <= terms.start.data[0] + 1;
+    return terms.start.len && terms.stop.len && terms.stop.data[0] <= terms.start.data[0] + 1;
 }
 
 /* A value has one term of each tag, so all its bounds of one tag make one range. */

@@ -63,7 +63,7 @@ static int judge(struct statement *statement, int action, const char *table, con
     case SQLITE_DELETE:
         /* SQLite asks about its own catalog when it declares json_each. */
         if ((source && source == statement->target) ||
-            (action == SQLITE_UPDATE && strcmp(table, "sqlite_master") == 0))
+            (action == SQLITE_UPDATE && slice_is(slice_str(table), "sqlite_master")))
             return 0;
         return refuse_kind();
     default:

@@ -65,7 +65,7 @@ struct statement {
 };
 
 /* Compiles one statement, and runs it up to its first row. Close it even if this fails. */
-int statement_open(struct fs *fs, struct slice sql, struct statement **statement);
+int statement_open(struct fs *fs, struct slice sql, struct statement **opened);
 void statement_close(struct statement *statement); /* NULL is fine */
 
 /* 1 with `width` values in `row`, which last until the next call; 0 at the end. */

@@ -143,7 +143,7 @@ static int table_next(sqlite3_vtab_cursor *base)
 {
     struct table_cursor *cursor = cursor_of(base);
     struct statement *statement = cursor->source->statement;
-    struct slice row;
+    struct slice row = {0};
     int rc = statement->rehearsal.is_on ? pace_rehearsal(cursor) : 0;
 
     if (rc == 0 && statement->rehearsal.is_on && table_knows_stars(statement))

@@ -67,7 +67,7 @@ static int guard_existence(struct statement *statement, struct slice key)
     scan.first_cell_only = true;
 
     int rc = source_permit_read(statement->target);
-    if (rc == 0)
+    if (rc >= 0)
         rc = store_scan(statement->store, &scan, &cursor);
 
     int exists = rc < 0 ? rc : cursor_next(cursor, &cell);

@@ -62,7 +62,7 @@ int ahead_open(const struct reading *reading, struct row_stream **stream);
 struct lookaside;
 
 /* `slot` is the column's position among the wanted, or -1 for the key. */
-int lookaside_build(const struct reading *reading, int slot, struct lookaside **lookaside);
+int lookaside_build(const struct reading *reading, int slot, struct lookaside **built);
 void lookaside_free(struct lookaside *lookaside); /* NULL is fine */
 
 /* The rows whose value has this value_hash(), in the order they were read. */
