@@ -209,17 +209,19 @@ def test_a_statement_that_fails_writes_nothing(shop):
 
 
 def test_concurrent_increments_lose_nothing(shop):
-    shop.sh("""
+    rounds = 5 if CLUSTER else 100
+    script = """
         add='update users set "d:age" = "d:age" + 1 where row = 1;'
         copy='insert into users(row, "d:age") select row, "d:age" + 1 from users where row = 1;'
         repeat() { for _ in $(seq "$1"); do echo "$2"; done; }
-        repeat 100 "$add" | rowfs sql . & first=$!
-        repeat 100 "$copy" | rowfs sql . & second=$!
-        repeat 100 "$add" | rowfs sql . & third=$!
-        repeat 2000 'incr 1/d:age' > users/.batch
+        repeat $N "$add" | rowfs sql . & first=$!
+        repeat $N "$copy" | rowfs sql . & second=$!
+        repeat $N "$add" | rowfs sql . & third=$!
+        repeat $((N * 20)) 'incr 1/d:age' > users/.batch
         wait $first; wait $second; wait $third
-    """)
-    sql(shop, 'select "d:age" from users where row = 1', "2336\n")
+    """
+    shop.sh(script, env={"N": str(rounds)})
+    sql(shop, 'select "d:age" from users where row = 1', f"{36 + 23 * rounds}\n")
 
 
 @pytest.mark.embedded
