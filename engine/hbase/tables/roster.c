@@ -237,13 +237,14 @@ int roster_refresh(struct roster *roster, const struct schema **schema,
                    struct descriptor *descriptor)
 {
     const struct schema *fresh = NULL;
-    int rc = roster_fetch(roster, slice_str((*schema)->name), &fresh, descriptor);
+    const char *name = (*schema)->name;
+    int rc = roster_fetch(roster, slice_of(name, strlen(name)), &fresh, descriptor);
 
     if (!fresh)
         return error_negative(rc);
     if (fresh->id != (*schema)->id) {
         schema_unref(fresh);
-        return fail(ENOENT, "the table %s was dropped, and another has its name", (*schema)->name);
+        return fail(ENOENT, "the table %s was dropped, and another has its name", name);
     }
     schema_unref(*schema);
     *schema = fresh;
