@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import CLUSTER, FAILS, WHOLE_DATA, wait_until
+from harness import CLUSTER, FAILS, WHOLE_DATA, rounds, wait_until
 
 
 def test_tables_rows_and_cells(fs):
@@ -166,7 +166,7 @@ def fill(fs, paths):
 
 @pytest.mark.parametrize(("path", "directory"), [("r/d:{:04}", "t/r"), ("{:04}/d:q", "t")])
 def test_deleting_while_listing(fs, path, directory):
-    fill(fs, map(path.format, range(5000 if directory == "t/r" else 1200)))
+    fill(fs, map(path.format, range(rounds(5000 if directory == "t/r" else 1200))))
     with os.scandir(fs / directory) as entries:
         for entry in entries:
             (shutil.rmtree if entry.is_dir() else os.unlink)(entry.path)
