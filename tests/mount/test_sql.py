@@ -8,7 +8,7 @@ import signal
 
 import pytest
 
-from harness import CLUSTER, rounds, wait_until
+from harness import CLUSTER, wait_until
 from tables import control, fill, put, stat
 
 ENDLESS = "with recursive n(i) as (select 1 union all select i + 1 from n)"
