@@ -46,15 +46,67 @@ static int open_cursor(struct update *update, struct slice start, bool is_versio
     return update->cursor ? advance(update) : rc;
 }
 
+static bool are_versions_of_one_cell(const struct mutation *a, const struct mutation *b)
+{
+    return a->kind == MUTATION_PUT && b->kind == MUTATION_PUT && slice_equal(a->row, b->row) &&
+           slice_equal(a->family, b->family) && slice_equal(a->qualifier, b->qualifier);
+}
+
+static void reverse(struct mutation *mutations, size_t count)
+{
+    for (size_t i = 0; i < count / 2; i++) {
+        struct mutation first = mutations[i];
+
+        mutations[i] = mutations[count - 1 - i];
+        mutations[count - 1 - i] = first;
+    }
+}
+
+/*
+ * A cell's versions come newest first, but a put beneath others must read them all. So they are
+ * turned around, less those that the newer ones would push out.
+ */
+static int put_oldest_first(struct update *update)
+{
+    struct mutation *mutations = update->batch.mutations;
+    const struct schema *schema;
+    size_t kept = 0;
+    int rc = store_schema(fs_store(update->fs), update->table, &schema);
+
+    if (rc < 0)
+        return rc;
+    for (size_t start = 0, end; start < update->batch.count; start = end) {
+        int family = schema_family_index(schema, mutations[start].family);
+
+        /* A family that is yet to be added keeps too few for the order to matter. */
+        end = start + 1;
+        while (family >= 0 && end < update->batch.count &&
+               are_versions_of_one_cell(&mutations[start], &mutations[end]))
+            end++;
+
+        size_t count = end - start;
+        if (count > 1)
+            count = MIN(count, (size_t)schema->families[family].retention.versions);
+        memmove(mutations + kept, mutations + start, count * sizeof(*mutations));
+        reverse(mutations + kept, count);
+        kept += count;
+    }
+    update->counts->cells -= update->batch.count - kept;
+    update->counts->too_old += update->batch.count - kept;
+    update->batch.count = kept;
+    schema_unref(schema);
+    return 0;
+}
+
 static int write_batch(struct update *update)
 {
     struct batch *batch = &update->batch;
+    int rc = put_oldest_first(update);
     size_t count = batch->count;
-    int rc = 0;
 
     close_cursor(update);
     batch->rows_independent = batch->defer_sync = true;
-    if (count && !update->options->dry_run)
+    if (rc == 0 && count && !update->options->dry_run)
         rc = fs_write(update->fs, batch);
     for (size_t i = 0; i < count && rc == 0; i++) {
         const struct mutation *mutation = &batch->mutations[i];

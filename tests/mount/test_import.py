@@ -161,6 +161,14 @@ def test_cells_round_trip_any_bytes_and_all_versions(fs):
 
 
 @pytest.mark.embedded
+def test_a_long_history_enters_an_existing_table_without_a_read_per_version(fs):
+    lines = [f"r/d:q/{version}\tx\n" for version in range(50_010)]
+    fs.sh("rowfs create t d:versions=50000")
+    assert "10 of the versions were left out" in load(fs, "".join(lines))
+    assert (fs / "t/.cells").read_text() == "".join(lines[10:])
+
+
+@pytest.mark.embedded
 def test_a_past_export_undoes_a_removal(fs):
     fs.sh("rowfs create t d:keep_deleted=1h")
     load(fs, PEOPLE)
