@@ -1,5 +1,7 @@
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "engine/base/mem.h"
@@ -44,6 +46,16 @@ static int copy_out(int fd, const char *view, struct progress *progress)
     }
 }
 
+/* Under a segment that lacks its argument, as .prefix/$UNSET does, any name would pass for that. */
+static bool lacks_argument(const char *view)
+{
+    char path[PATH_MAX];
+    struct stat status;
+
+    snprintf(path, sizeof(path), "%s/.explain", view);
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
 static int run(const struct arguments *arguments)
 {
     const char *view = arguments->operands[0];
@@ -54,8 +66,8 @@ static int run(const struct arguments *arguments)
     if (!stream)
         return wrong_usage("--format takes csv, raw-csv, tsv, jsonl or cells, not '%s'", format);
 
-    int fd = client_open(view, stream, O_RDONLY);
-    if (fd == -ENOENT && access(view, F_OK) == 0)
+    int fd = lacks_argument(view) ? -ENOENT : client_open(view, stream, O_RDONLY);
+    if ((fd == -ENOENT || fd == -ENOTDIR) && access(view, F_OK) == 0)
         return fail(EINVAL, "%s is not a table or a view of one", view);
     if (fd < 0)
         return fd;

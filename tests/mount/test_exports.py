@@ -158,6 +158,7 @@ def test_export_reports_what_went_wrong(fs):
     fs.sh("mkdir -p t/r; echo x > t/r/d:q")
     fs.sh("rowfs export t --format xml", status=2, err="--format takes")
     fs.sh("rowfs export $S", status=1, err="not a table")
+    fs.sh("rowfs export t/.prefix/", "", status=1, err="not a table")
     fs.sh("rowfs export t/.limit/x", status=1, err="takes a number of rows")
     fs.sh("rowfs export t > /dev/full", status=FAILS, err="No space left")
     fs.remount("ro")
