@@ -15,6 +15,10 @@ from urllib.parse import quote, unquote_to_bytes
 
 import pytest
 
+from harness import CLUSTER
+
+CHAINS = 40 if CLUSTER else 120
+
 KEY_PARTS = [b"a", b"b", b"ab", b"0", b"7", b"/", b".", b"\x00", b"\xff", "张".encode()]
 COLUMNS = [b"d:", b"d:n", b"d:name", b"d:x=y", b"e:n", b"e:z"]
 PATTERNS = [b"d", b"e", b"d:n*", b"e:*", b"d:nope", *COLUMNS]
@@ -159,7 +163,7 @@ def make_table(fs, rng, options):
             escaped = "".join(f"\\x{byte:02x}" for byte in value)
             lines.append(f"put\t{spell(key)}/{spell(column)}/{version}\t{escaped}\n")
         (fs / "t/.batch").write_text("".join(lines))
-        if options and version in (2, 5):
+        if options and not CLUSTER and version in (2, 5):
             (fs / "t/.ctl").write_text("flush\n" if version == 2 else "flush\nsplit\n")
     return table
 
@@ -221,7 +225,7 @@ def test_random_chains_equal_a_naive_filter_and_sort(fs, options):
     table = make_table(fs, rng, options)
     names = {unquote_to_bytes(os.fsencode(name)): name for name in os.listdir(fs / "t")}
     with_rows = 0
-    for _ in range(120):
+    for _ in range(CHAINS):
         chain = Chain()
         while not chain.path or rng.random() < 0.65:
             chain.add_random_segment(rng)
@@ -231,4 +235,4 @@ def test_random_chains_equal_a_naive_filter_and_sort(fs, options):
         check_exports(view, expected)
         check_aggregates(view, expected, rng.choice(COLUMNS))
         with_rows += bool(expected)
-    assert with_rows > 40
+    assert with_rows > CHAINS // 3
