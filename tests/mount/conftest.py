@@ -53,6 +53,14 @@ def sandbox():
 
 
 @pytest.fixture
+def patient_sandbox():
+    """A sandbox with no deadline, for a long test that notices hangs by itself."""
+    box = Sandbox()
+    yield box
+    box.close()
+
+
+@pytest.fixture
 def mount(sandbox):
     """mount("versions", "flush_size=64K") mounts a new store with those options."""
     return sandbox.mount
