@@ -6,5 +6,6 @@ endif
 subdir('support')
 subdir('unit')
 subdir('fault')
+subdir('fuzz')
 subdir('hbase')
 subdir('bench')
