@@ -84,6 +84,12 @@ static int check_refusal(struct run *run, int rc)
     if (!is_broken)
         span.most = span.least;
     rc = check_state(run->golden, machine, &span);
+    if (rc == 0 && !is_broken && fault.code == ENOSPC) {
+        struct sim *killed = sim_after_kill(machine->sim, fault.runs);
+
+        rc = check_recovery(run->golden, killed, span);
+        sim_free(killed);
+    }
     return rc < 0 ? rc : !is_broken;
 }
 

@@ -138,6 +138,17 @@ int log_resume(struct log *log, uint64_t sequence)
     return 0;
 }
 
+/* What was written of a refused record may be all but its last zeroes, which were there already. */
+static int spoil_record(struct log *log, int rc)
+{
+    static const char blank[RECORD_HEADER_SIZE];
+    struct error refusal;
+
+    error_save(&refusal, rc);
+    disk_write(&log->file, slice_of(blank, sizeof(blank)), newest(log)->bytes);
+    return error_raise(&refusal);
+}
+
 static int write_record(struct log *log, struct buf *record)
 {
     struct log_segment *segment = newest(log);
@@ -145,7 +156,7 @@ static int write_record(struct log *log, struct buf *record)
     record_seal(record, log->written + 1, log->synced, segment->number, segment->bytes);
     int rc = disk_write(&log->file, buf_slice(record), segment->bytes);
     if (rc < 0)
-        return rc == -ENOSPC ? rc : disk_break(log->disk, rc);
+        return rc == -ENOSPC ? spoil_record(log, rc) : disk_break(log->disk, rc);
     segment->bytes += record->len;
     log->allocated = MAX(log->allocated, segment->bytes);
     return 0;
