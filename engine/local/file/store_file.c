@@ -67,11 +67,17 @@ void store_file_unref(struct store_file *file)
 
 static int read_into(struct store_file *file, struct buf *bytes, uint64_t from, uint64_t to)
 {
-    buf_clear(bytes);
-    if (!buf_reserve(bytes, to - from))
-        return buf_status(bytes);
+    char last;
+    /* No memory is taken on the strength of an offset that the file does not reach. */
+    int rc = to - from > SLOW_BLOCK_BYTES
+                 ? pooled_file_read(file->pool, &file->handle, &last, 1, to - 1)
+                 : 0;
 
-    int rc = pooled_file_read(file->pool, &file->handle, bytes->data, to - from, from);
+    buf_clear(bytes);
+    if (rc < 0 || !buf_reserve(bytes, to - from))
+        return rc < 0 ? rc : buf_status(bytes);
+
+    rc = pooled_file_read(file->pool, &file->handle, bytes->data, to - from, from);
     if (rc == 0)
         bytes->len = to - from;
     return rc;
