@@ -1,5 +1,6 @@
 #include "tests/fuzz/target.h"
 
+#include "engine/local/care/care.h"
 #include "engine/local/local.h"
 #include "tests/fault/digest.h"
 
@@ -68,13 +69,23 @@ static void exercise_table(struct machine *machine, const struct schema *schema)
         store_admin(machine->store, schema->id, verbs[i], SLICE(""));
 }
 
+static void check_and_salvage(struct sim *sim)
+{
+    struct sim *copy = sim_new(0);
+
+    store_check(&sim->env, &(struct audit){0});
+    store_salvage(&sim->env, &copy->env, &(struct audit){0});
+    sim_free(copy);
+}
+
 int exercise_store(struct sim *sim)
 {
     struct machine machine = {&(struct workload){0}, sim};
     struct schema_list tables;
     uint64_t digest;
-    int rc = machine_open(&machine);
 
+    check_and_salvage(sim);
+    int rc = machine_open(&machine);
     if (rc == 0) {
         rc = digest_store(machine.store, &digest);
         assert_ok(store_tables(machine.store, 0, &tables));

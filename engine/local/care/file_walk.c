@@ -23,7 +23,12 @@ struct walker {
 
 static int read_range(const struct disk_file *file, uint64_t from, uint64_t to, struct buf *bytes)
 {
+    /* No memory is taken on the strength of an offset that the file does not reach. */
+    int rc = to - from > MIB ? disk_read(file, &(char){0}, 1, to - 1) : 0;
+
     buf_clear(bytes);
+    if (rc < 0)
+        return rc;
     if (!buf_reserve(bytes, to - from))
         return buf_status(bytes);
     bytes->len = to - from;
