@@ -160,8 +160,8 @@ struct sim_file sim_file_copy(const struct sim_file *file)
     struct change *changes = array_copy(file->changes, file->change_count, sizeof(*changes));
 
     for (size_t i = 0; i < file->change_count; i++) {
-        if (changes[i].data)
-            changes[i].data = array_copy(changes[i].data, changes[i].len, 1);
+        if (file->changes[i].data)
+            changes[i].data = array_copy(file->changes[i].data, file->changes[i].len, 1);
     }
     return (struct sim_file){content_copy(file->cached), content_copy(file->durable), changes,
                              file->change_count};
