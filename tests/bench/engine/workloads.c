@@ -326,8 +326,8 @@ static void load(void)
     print_rate("random put, with compaction drained", loaded, drain() - started);
 
     qsort(latencies, loaded, sizeof(*latencies), compare_latencies);
-    printf("put, 99.9th percentile (us)\t%f\n",
-           (double)latencies[loaded - 1 - loaded / 1000] / 1000);
+    uint64_t rank = loaded - 1 - loaded / 1000;
+    printf("put, 99.9th percentile (us)\t%f\n", (double)latencies[rank] / 1000);
     printf("bytes written per byte put\t%f\n",
            bytes_written() / (double)(loaded * sizeof(struct pair)));
     free(latencies);
