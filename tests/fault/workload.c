@@ -140,6 +140,56 @@ static int write_batch(struct store *store, struct slice tables, struct rng *rng
     return rc;
 }
 
+/* The first row that has the indexed column. */
+static int choose_row(struct store *store, uint64_t table, struct buf *row)
+{
+    struct column column = {SLICE("a"), SLICE("q0"), COLUMN_EXACT};
+    struct scan scan = {.table = table, .columns = &column, .column_count = 1};
+    struct cursor *cursor = NULL;
+    struct cell cell;
+    int rc = store_scan(store, &scan, &cursor);
+
+    if (rc == 0 && (rc = cursor_next(cursor, &cell)) >= 0)
+        rc = rc ? buf_set(row, cell.row) : fail(ENOENT, "there is no row to move");
+    cursor_close(cursor);
+    return rc;
+}
+
+static int add_move(struct store *store, uint64_t table, struct slice from, struct slice to,
+                    struct batch *batch)
+{
+    struct scan scan = {
+        .table = table, .rows.start = from, .one_row = true, .max_versions = ALL_VERSIONS};
+    struct cursor *cursor = NULL;
+    struct cell cell;
+    int rc = store_scan(store, &scan, &cursor);
+
+    while (rc == 0 && (rc = cursor_next(cursor, &cell)) > 0)
+        rc = batch_add(batch,
+                       &(struct mutation){MUTATION_PUT, table, to, cell.family, cell.qualifier,
+                                          cell.value, cell.version, .skip_if_invisible = true});
+    cursor_close(cursor);
+    return rc < 0 ? rc : batch_add(batch, &(struct mutation){MUTATION_DELETE_ROW, table, from});
+}
+
+static int move_row(struct machine *machine, const struct step *step)
+{
+    struct batch batch = {0};
+    struct buf from = {0};
+    uint64_t table = 0;
+    int rc = machine_find(machine, slice_str(step->table), &table);
+
+    if (rc == 0)
+        rc = choose_row(machine->store, table, &from);
+    if (rc == 0)
+        rc = add_move(machine->store, table, buf_slice(&from), slice_str(step->text), &batch);
+    if (rc == 0)
+        rc = store_write(machine->store, &batch);
+    batch_release(&batch);
+    buf_release(&from);
+    return rc;
+}
+
 static int load_cells(struct store *store, const struct schema *draft, struct rng *rng)
 {
     struct loader *loader;
@@ -208,6 +258,8 @@ int step_run(const struct step *step, struct machine *machine, uint64_t seed, ui
     switch (step->action) {
     case DO_WRITE:
         return write_batch(machine->store, slice_str(step->table), &rng);
+    case DO_MOVE:
+        return move_row(machine, step);
     case DO_READ:
         return digest_store(machine->store, digest);
     case DO_SYNC:
