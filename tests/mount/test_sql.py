@@ -80,6 +80,18 @@ def test_the_file_by_itself(shop):
     wait_until(lambda: "no semicolon" in (shop / ".errors").read_text(), "it is logged")
 
 
+def test_alternatives_keep_their_collation(shop):
+    either = "select row from {0} where {1} = '{2}' collate nocase or {1} = '{3}' collate nocase"
+    sql(shop, either.format("users", '"d:name"', "ADA", "bo") + " order by 1", "1\n2\n")
+    sql(shop, either.format("orders", "row", "A", "C") + " order by 1", "a\nc\n")
+
+
+def test_returning(shop):
+    sql(shop, """insert into users(row, "d:age") values (9, 1) returning row""", "9\n")
+    refuse(shop, 'update users set "d:age" = 2 returning row', "RETURNING is not available")
+    refuse(shop, "delete from users returning row", "RETURNING is not available")
+
+
 def test_values(shop):
     cells = {"007": "text", "7": "integer", "3.50": "real", "1e6": "text", "0.00001": "real"}
     put(shop, "users", ((f"k{text}/d:v", text) for text in cells))

@@ -6,6 +6,7 @@
 
 enum {
     SCANS_BEFORE_LOOKASIDE = 3,
+    LISTS_TOLD_MAX = 32,     /* sqlite3_vtab_in() knows of only so many constraints */
     SHORT_SCAN_ROWS = 10000, /* a limit below this is not worth threads */
 };
 
@@ -25,10 +26,19 @@ static bool rejects_null(int op)
            op == SQLITE_INDEX_CONSTRAINT_ISNOTNULL;
 }
 
-static bool can_take(sqlite3_index_info *info, int i)
+/* SQLite offers `c = 'a' COLLATE NOCASE OR c = 'b'` as an IN list, and calls that one BINARY. */
+static bool may_hide_collation(const struct route *route, sqlite3_index_info *info, int i)
+{
+    return route->source->statement->outline.has_collate &&
+           (i >= LISTS_TOLD_MAX || sqlite3_vtab_in(info, i, -1));
+}
+
+static bool can_take(const struct route *route, sqlite3_index_info *info, int i)
 {
     int op = info->aConstraint[i].op;
 
+    if (may_hide_collation(route, info, i))
+        return false;
     return op == SQLITE_INDEX_CONSTRAINT_GLOB ||
            ((op == SQLITE_INDEX_CONSTRAINT_EQ || is_bound(op)) &&
             strcasecmp(sqlite3_vtab_collation(info, i), "BINARY") == 0);
@@ -71,7 +81,7 @@ static int take_constraints(struct route *route, sqlite3_index_info *info)
             (size_t)column > route->source->declared_count)
             continue;
         route->needs_cells |= column > 0;
-        if (route->term_count < TERMS_MAX && can_take(info, i))
+        if (route->term_count < TERMS_MAX && can_take(route, info, i))
             rc = take_term(route, info, i);
     }
     return rc;

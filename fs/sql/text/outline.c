@@ -131,6 +131,7 @@ static void read_word(struct outline *outline, size_t at)
     const struct token *token = token_at(&outline->tokens, at);
 
     outline->has_select |= token_is(token, "select");
+    outline->has_collate |= token_is(token, "collate");
     outline->is_natural |= token_is(token, "natural");
     outline->casts_columns |= token_is(token, "rowid oid _rowid_");
     if (token_is(token, "natural except intersect random randomblob"))

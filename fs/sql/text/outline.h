@@ -31,6 +31,8 @@ struct outline {
     /* A CAST to a number makes SQLite read the other side of a comparison as a number too. */
     bool casts_columns;
     bool casts_constants;
+
+    bool has_collate;
 };
 
 /* Borrows `sql`, and adds the columns that it names to `names`. Release it even if this fails. */
