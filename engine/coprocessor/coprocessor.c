@@ -54,7 +54,7 @@ int coprocessor_layer_open(struct store *inner, struct store **store)
     return rc;
 }
 
-static struct coprocessors *find_layer(struct store *store)
+struct coprocessors *find_coprocessors(struct store *store)
 {
     return coprocessors_of(layer_find(store, &layer_ops));
 }
@@ -70,14 +70,14 @@ static int finish_adding(struct coprocessors *layer, int rc)
 
 int coprocessor_load(struct store *store, const char *path)
 {
-    struct coprocessors *layer = find_layer(store);
+    struct coprocessors *layer = find_coprocessors(store);
 
     return finish_adding(layer, registry_load(&layer->registry, path));
 }
 
 int coprocessor_add(struct store *store, const struct rowfs_module *module)
 {
-    struct coprocessors *layer = find_layer(store);
+    struct coprocessors *layer = find_coprocessors(store);
 
     return finish_adding(layer, registry_add(&layer->registry, module));
 }
@@ -90,7 +90,7 @@ int coprocessor_check_writable(struct store *store, const struct schema *schema,
     if (names.len == 0)
         return 0;
 
-    struct coprocessors *layer = find_layer(store);
+    struct coprocessors *layer = find_coprocessors(store);
     struct rowfs_cell visible = coprocessor_cell(cell);
     struct events events = {0};
     int rc = observers_check_loaded(&layer->registry, schema);
@@ -105,12 +105,12 @@ int coprocessor_check_writable(struct store *store, const struct schema *schema,
 
 const struct rowfs_endpoint *coprocessor_endpoint_at(struct store *store, size_t position)
 {
-    const struct registry *registry = &find_layer(store)->registry;
+    const struct registry *registry = &find_coprocessors(store)->registry;
 
     return position < registry->endpoint_count ? registry->endpoints[position] : NULL;
 }
 
 int coprocessor_step(struct store *store)
 {
-    return indexer_run_round(find_layer(store)->indexer);
+    return indexer_run_round(find_coprocessors(store)->indexer);
 }

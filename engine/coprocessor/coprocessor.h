@@ -18,6 +18,15 @@ int coprocessor_add(struct store *store, const struct rowfs_module *module);
 int coprocessor_check_writable(struct store *store, const struct schema *schema,
                                const struct cell *cell);
 
+/*
+ * A scan, as the table's observers see it, of cells that the caller gets from below them. Opening
+ * runs before_get, showing a cell runs after_get, and either can be refused. Closing takes NULL.
+ */
+struct read_guard;
+int read_guard_open(struct store *store, uint64_t table, struct read_guard **guard);
+int read_guard_show(struct read_guard *guard, const struct cell *cell);
+void read_guard_close(struct read_guard *guard);
+
 /* The endpoints that were added, in that order; NULL past the last. */
 const struct rowfs_endpoint *coprocessor_endpoint_at(struct store *store, size_t position);
 

@@ -25,6 +25,8 @@ static inline struct coprocessors *coprocessors_of(struct store *store)
     return container_of(store, struct coprocessors, store);
 }
 
+struct coprocessors *find_coprocessors(struct store *store);
+
 int observed_get(struct store *store, const struct get *get, struct cell *cell, struct buf *value);
 int observed_scan(struct store *store, const struct scan *scan, struct cursor **cursor);
 

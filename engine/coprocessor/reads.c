@@ -1,5 +1,6 @@
 /* Gets and scans, for a store in which some observer wants them. */
 #include "engine/attachments.h"
+#include "engine/coprocessor/coprocessor.h"
 #include "engine/coprocessor/layer.h"
 
 struct observed_cursor {
@@ -144,4 +145,40 @@ int observed_scan(struct store *store, const struct scan *scan, struct cursor **
     else
         *cursor = &observed->cursor;
     return rc;
+}
+
+struct read_guard {
+    struct events events;
+};
+
+int read_guard_open(struct store *store, uint64_t table, struct read_guard **guard)
+{
+    struct coprocessors *layer = find_coprocessors(store);
+    struct cell wanted = confines_of(&(struct scan){0});
+    int rc = 0;
+
+    *guard = mem_zalloc(sizeof(**guard));
+    if (!*guard)
+        return -ENOMEM;
+    if (layer->registry.observes_reads)
+        rc = begin_read(&layer->store, table, &wanted, &(*guard)->events);
+    if (rc < 0) {
+        read_guard_close(*guard);
+        *guard = NULL;
+    }
+    return rc;
+}
+
+int read_guard_show(struct read_guard *guard, const struct cell *cell)
+{
+    int rc = show_cell(&guard->events, 1, cell);
+
+    return MIN(rc, 0);
+}
+
+void read_guard_close(struct read_guard *guard)
+{
+    if (guard)
+        events_end(&guard->events);
+    free(guard);
 }

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 
 #include "engine/base/task.h"
+#include "engine/coprocessor/coprocessor.h"
 #include "fs/feed/lines.h"
 #include "fs/special.h"
 
@@ -9,6 +10,8 @@ extern const struct special changes_special, changes_all_special, changes_jsonl_
 
 struct follower {
     struct feed_reader *reader;
+    struct read_guard *guard; /* the feed lies below the observers */
+    struct error refusal;     /* an observer's, which ends the feed so that it has no gap */
     void (*format)(struct buf *out, const struct change *change);
     struct buf text;
     size_t sent; /* of `text` */
@@ -19,15 +22,15 @@ static void wake(void *fs)
     fs_wake(fs);
 }
 
-/* The feed lies below the observers, so one that guards reads is asked as for a scan. */
-static int ask_observers(const struct place *place)
+static int changes_close(void *state)
 {
-    struct scan scan = {.table = place->table};
-    struct cursor *cursor = NULL;
-    int rc = store_scan(place->store, &scan, &cursor);
+    struct follower *follower = state;
 
-    cursor_close(cursor);
-    return rc;
+    feed_close(follower->reader);
+    read_guard_close(follower->guard);
+    buf_release(&follower->text);
+    free(follower);
+    return 0;
 }
 
 static int changes_open(const struct place *place, int flags, void **state)
@@ -43,20 +46,39 @@ static int changes_open(const struct place *place, int flags, void **state)
         return fail(EACCES, "%s can only be read; to apply changes, write them to .batch",
                     place->special->name);
 
-    int rc = ask_observers(place);
-    if (rc < 0)
-        return rc;
-
     struct follower *follower = mem_zalloc(sizeof(*follower));
-    rc = follower ? feed_open(place->store, &request, &follower->reader) : -ENOMEM;
+    if (!follower)
+        return -ENOMEM;
+
+    int rc = read_guard_open(place->store, place->table, &follower->guard);
+    if (rc == 0)
+        rc = feed_open(place->store, &request, &follower->reader);
     if (rc < 0) {
-        free(follower);
+        changes_close(follower);
         return rc;
     }
     follower->format =
         place->special == &changes_jsonl_special ? change_format_json : change_format_batch;
     *state = follower;
     return 0;
+}
+
+static int next_change(struct follower *follower, struct change *change)
+{
+    const struct mutation *put = &change->mutation;
+
+    if (follower->refusal.code)
+        return error_raise(&follower->refusal);
+
+    int rc = feed_next(follower->reader, change);
+    if (rc <= 0 || mutation_is_delete(put))
+        return rc;
+    rc = read_guard_show(follower->guard,
+                         &(struct cell){put->row, put->family, put->qualifier, put->value,
+                                        .size = put->value.len, .version = put->version});
+    if (rc < 0)
+        error_save(&follower->refusal, rc);
+    return rc < 0 ? rc : 1;
 }
 
 /* With some text, the end or an error can wait: the feed repeats them. */
@@ -68,7 +90,7 @@ static int gather(struct follower *follower, size_t size)
 
     follower->text.len = follower->sent = 0;
     while (!follower->text.failed && follower->text.len < size &&
-           (rc = feed_next(follower->reader, &change)) > 0)
+           (rc = next_change(follower, &change)) > 0)
         follower->format(&follower->text, &change);
     task_hold_interrupts(was_holding);
     return follower->text.len ? 0 : rc;
@@ -90,16 +112,6 @@ static int changes_read(void *state, size_t size, struct buf *out)
     if (!out->failed)
         follower->sent += MIN(size, unsent.len);
     return buf_status(out);
-}
-
-static int changes_close(void *state)
-{
-    struct follower *follower = state;
-
-    feed_close(follower->reader);
-    buf_release(&follower->text);
-    free(follower);
-    return 0;
 }
 
 static const struct channel_ops changes_channel = {

@@ -66,6 +66,13 @@ def test_a_shell_loop_reads_every_line(fs):
     fs.sh(script, "12345")
 
 
+def test_an_open_feed_outlives_its_table(fs):
+    script = """
+        mkdir t; exec 3< t/.changes; echo put r/d:q/1 x > t/.batch; rowfs drop t
+        stat --cached=never -L -c %h /dev/fd/3 > /dev/null; cat <&3"""
+    fs.sh(script, "put\tr/d:q/1\tx\n")
+
+
 def test_a_waiting_reader_wakes_and_can_be_interrupted(fs):
     fs.sh("mkdir t; echo put r/d:q/1 first > t/.batch")
     reader = fs.spawn("exec cat t/.changes.all", stdout=subprocess.PIPE)

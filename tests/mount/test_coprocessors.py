@@ -56,7 +56,8 @@ static int check_put(struct rowfs_event *event, enum rowfs_mutation_kind kind,
 }
 static const struct rowfs_observer guard = {
     "guard", .before_open = check_row, .before_put = check_put};
-static const struct rowfs_observer *const observers[] = {&guard, 0};
+static const struct rowfs_observer censor = {"censor", .after_get = check_row};
+static const struct rowfs_observer *const observers[] = {&guard, &censor, 0};
 const struct rowfs_module rowfs_module = {ROWFS_COPROCESSOR_ABI, observers};
 """
 
@@ -68,6 +69,20 @@ def test_refusals_reach_the_shell(mount, build):
     fs.refused("echo lengthy | cat > t/r/d:q", errno.EFBIG, "guard: too long")
     fs.refused("mv t/r t/_s", errno.EACCES)
     fs.sh("cat t/.jsonl", '{"row":"r","d:q":"ok"}\n')
+
+
+@pytest.mark.parametrize("name", [".changes", ".changes.all", ".changes.jsonl"])
+def test_a_feed_ends_at_a_cell_that_may_not_be_read(mount, build, name):
+    fs = mount(build("guard", GUARD))
+    fs.sh("rowfs create t observers=censor")
+    with open(fs / "t" / name, "rb", buffering=0) as feed:
+        fs.sh(r"printf 'put A/d:q open\nput _r/d:q secret\nput z/d:q later\n' > t/.batch")
+        [line] = feed.read(4096).splitlines()
+        assert b"open" in line
+        for _ in range(2):
+            with pytest.raises(PermissionError):
+                feed.read(4096)
+    fs.refused("cat t/.changes.all > /dev/null", errno.EACCES, "censor: that row is reserved")
 
 
 def test_a_table_whose_observer_is_missing_refuses_writes(mount, build):
