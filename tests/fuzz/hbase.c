@@ -1,7 +1,7 @@
 /* The input is the gateway's reply to a call "m", read as each kind of result. */
 #include "tests/fuzz/target.h"
 
-#include "engine/hbase/wire/descriptor.h"
+#include "engine/hbase/tables/translate.h"
 #include "engine/hbase/wire/results.h"
 
 static int read_rows(struct slice reply)
@@ -22,6 +22,7 @@ static int read_rows(struct slice reply)
 static int read_struct(struct slice reply)
 {
     struct descriptor descriptor = {0};
+    struct schema *schema = NULL;
     struct key_range rows;
     struct decoder in;
     int rc = reply_open(reply, "m", FIELD(0, STRUCT), &in);
@@ -30,6 +31,9 @@ static int read_struct(struct slice reply)
         return rc;
     region_decode(&(struct decoder){in.rest}, &rows);
     rc = descriptor_decode(&descriptor, &in);
+    if (rc == 0)
+        rc = schema_from_descriptor(&descriptor, &schema);
+    schema_unref(schema);
     descriptor_release(&descriptor);
     return rc;
 }
