@@ -120,6 +120,20 @@ int mount_holding(const char *path, struct mount_entry *entry)
     return 0;
 }
 
+int mount_above(const char *path, struct mount_entry *entry)
+{
+    char above[PATH_MAX];
+    char *slash;
+
+    snprintf(above, sizeof(above), "%s%s", *path == '/' ? "/" : "./", path);
+    while ((slash = strrchr(above, '/'))) {
+        *slash = '\0';
+        if (mount_holding(above, entry) == 0)
+            return 0;
+    }
+    return fail(ENOENT, "no directory above %s exists", path);
+}
+
 bool mount_of_source(const char *source, struct mount_entry *entry)
 {
     return find_entry(-1, source, entry);

@@ -16,6 +16,9 @@ struct mount_entry {
 /* The mount that holds `path`, which must exist. */
 int mount_holding(const char *path, struct mount_entry *entry);
 
+/* The mount that holds the nearest directory above `path` that exists. */
+int mount_above(const char *path, struct mount_entry *entry);
+
 /* Whether a rowfs mount of that source (a data directory's absolute path) exists. */
 bool mount_of_source(const char *source, struct mount_entry *entry);
 

@@ -4,9 +4,10 @@
 #include <unistd.h>
 
 #include "engine/base/figure.h"
-#include "mount/audit.h"
-#include "mount/client.h"
+#include "mount/client/client.h"
 #include "mount/command.h"
+#include "mount/directory.h"
+#include "mount/terminal/audit.h"
 
 /* The image that the root's .backup gives: write an offset, then read. */
 struct mounted_image {
@@ -79,10 +80,13 @@ const struct command backup_command = {
     .name = "backup",
     .operands = "MNT DIR",
     .summary = "Copy a mounted store, as it is at one instant",
-    .help =
-        "DIR becomes a data directory that mounts as it is. Writers are not held up. If DIR is an\n"
-        "earlier backup of this store, only new files are copied, and the earlier backup stays\n"
-        "whole until the new one is. Every file is verified, so damage fails the backup.\n",
+    .help = "DIR becomes a data directory that mounts as it is. Writers are not held up.\n"
+            "If DIR is an earlier backup of this store, only new files are copied, and the\n"
+            "earlier backup stays whole until the new one is. Every file is verified, so\n"
+            "damage fails the backup.\n"
+            "\n"
+            "  rowfs backup mnt backups/nightly\n"
+            "  rowfs mount -o ro backups/nightly old\n",
     .min_operands = 2,
     .max_operands = 2,
     .run = run,

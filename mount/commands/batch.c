@@ -2,34 +2,21 @@
 #include <unistd.h>
 
 #include "engine/base/report.h"
-#include "mount/client.h"
+#include "mount/client/client.h"
 #include "mount/command.h"
 
 enum {
-    EXIT_CANCELLED = 3,
-    BLOCK_SIZE = 256 * 1024,
+    EXIT_CANCELLED = 3
 };
 
-static char block[BLOCK_SIZE];
-
-/* Each block is answered before the next is awaited, so this can be a shell's coprocess. */
 static int relay(int fd, const char *path)
 {
-    char last = '\n';
-    ssize_t got;
+    bool ends_line;
+    int rc = client_relay(fd, path, &ends_line);
 
-    while ((got = read(STDIN_FILENO, block, sizeof(block))) > 0) {
-        int rc = client_converse(fd, path, slice_of(block, (size_t)got));
-
-        if (rc < 0)
-            return rc;
-        last = block[got - 1];
-    }
-    if (got < 0)
-        return fail_errno("standard input");
-    if (last != '\n')
+    if (rc == 0 && !ends_line)
         return fail(EINVAL, "the last line has no newline and may be cut off, so it was not run");
-    return 0;
+    return rc;
 }
 
 static int run(const struct arguments *arguments)

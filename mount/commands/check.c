@@ -3,8 +3,9 @@
 #include "engine/base/figure.h"
 #include "engine/index/verify.h"
 #include "engine/open.h"
-#include "mount/audit.h"
 #include "mount/command.h"
+#include "mount/directory.h"
+#include "mount/terminal/audit.h"
 
 static int check_indexes(const char *data, struct audit *audit, struct index_totals *totals)
 {
@@ -65,10 +66,9 @@ const struct command check_command = {
     .name = "check",
     .operands = "DATA",
     .summary = "Verify every byte of a data directory or backup",
-    .help =
-        "Reads the manifest, the log and every store file, then compares each index with its\n"
-        "table. It changes nothing, prints a line for each problem, and exits 1 if there is one.\n"
-        "DATA must not be mounted, other than read-only.\n",
+    .help = "Reads the manifest, the log and every store file, then compares each index with\n"
+            "its table. It changes nothing, prints a line for each problem, and exits 1 if\n"
+            "there is one. DATA must not be mounted, other than read-only.\n",
     .min_operands = 1,
     .max_operands = 1,
     .run = run,

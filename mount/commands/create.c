@@ -1,4 +1,4 @@
-#include "mount/client.h"
+#include "mount/client/client.h"
 #include "mount/command.h"
 
 static int run(const struct arguments *arguments)

@@ -5,13 +5,9 @@
 #include <unistd.h>
 
 #include "engine/base/mem.h"
-#include "mount/client.h"
+#include "mount/client/client.h"
 #include "mount/command.h"
-#include "mount/progress.h"
-
-enum {
-    CHUNK_BYTES = 256 * KIB
-};
+#include "mount/terminal/progress.h"
 
 /* Beneath .stream a file is not measured first, so its bytes flow as they are made. */
 static const char *stream_of(const char *format)
@@ -26,24 +22,6 @@ static const char *stream_of(const char *format)
             return streams[i][1];
     }
     return NULL;
-}
-
-static int copy_out(int fd, const char *view, struct progress *progress)
-{
-    static char chunk[CHUNK_BYTES];
-
-    for (uint64_t done = 0;;) {
-        ssize_t got = read(fd, chunk, sizeof(chunk));
-
-        if (got < 0)
-            return client_fail(view);
-        if (fwrite(chunk, 1, (size_t)got, stdout) < (size_t)got || fflush(stdout) != 0)
-            return fail_errno("cannot write the output");
-        if (got == 0)
-            return 0;
-        done += (uint64_t)got;
-        progress_update(progress, done);
-    }
 }
 
 /* Under a segment that lacks its argument, as .prefix/$UNSET does, any name would pass for that. */
@@ -75,7 +53,7 @@ static int run(const struct arguments *arguments)
     progress_begin(&progress, "exporting", PROGRESS_BYTES, 0);
     progress.enabled &= !isatty(STDOUT_FILENO); /* it would be drawn among the rows */
 
-    int rc = copy_out(fd, view, &progress);
+    int rc = client_print(fd, view, &progress);
     progress_clear(&progress);
     close(fd);
     return rc;

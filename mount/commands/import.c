@@ -1,15 +1,14 @@
 /* The sending end of fs/import/exchange.h. The daemon does the reading, sorting and writing. */
 #include <fcntl.h>
-#include <libgen.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "fs/import/exchange.h"
 #include "fs/import/options.h"
-#include "mount/client.h"
+#include "mount/client/client.h"
 #include "mount/command.h"
-#include "mount/progress.h"
+#include "mount/terminal/progress.h"
 
 enum {
     BLOCK_SIZE = 256 * KIB,
@@ -180,21 +179,13 @@ static int open_bad_lines(struct sender *sender)
     return sender->bad_lines ? 0 : fail_errno("%s", name);
 }
 
-/* Leaves the table's name, which need not exist yet, after the slash in `mount->inside`. */
+/* As client_locate_table(), but a table that exists may be named in any way, such as by a dot. */
 static int locate_table(const char *path, struct mount_entry *mount)
 {
-    char parent[PATH_MAX], name[PATH_MAX];
     int rc = client_locate(path, mount);
 
-    if (rc == -ENOENT) {
-        snprintf(parent, sizeof(parent), "%s", path);
-        snprintf(name, sizeof(name), "%s", path);
-        rc = client_locate(dirname(parent), mount);
-        if (rc == 0 && !*mount->inside)
-            snprintf(mount->inside, sizeof(mount->inside), "/%.1000s", basename(name));
-        else if (rc == 0)
-            *mount->inside = '\0';
-    }
+    if (rc == -ENOENT)
+        return client_locate_table(path, mount);
     if (rc == 0 && (!*mount->inside || strchr(mount->inside + 1, '/')))
         return fail(EINVAL, "%s is not a table; tables lie directly in %s", path, mount->point);
     return rc;

@@ -1,5 +1,5 @@
 #include "mount/command.h"
-#include "mount/daemon.h"
+#include "mount/daemon/daemon.h"
 
 static int parse_options(const struct arguments *arguments, struct mount_options *options)
 {
@@ -52,6 +52,8 @@ const struct command mount_command = {
             "  versions                show tables as TABLE/ROW/COLUMN/VERSION\n"
             "  coprocessor=FILE.so     load observers and endpoints; may be repeated\n"
             "  node_max=N              names that the kernel may cache\n"
+            "  sync                    put each write on disk at once, as durability=sync does\n"
+            "  noexec                  refuse to run files in the mount\n"
             "  KEY=VALUE               a key of .settings, or its HBase name, for this mount only\n"
             "  conf=FILE               take such settings from an hbase-site.xml\n"
             "  timeout=TIME            on a cluster, the longest that a call may take (60s)\n"

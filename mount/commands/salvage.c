@@ -1,8 +1,9 @@
 #include <stdio.h>
 
 #include "engine/base/figure.h"
-#include "mount/audit.h"
 #include "mount/command.h"
+#include "mount/directory.h"
+#include "mount/terminal/audit.h"
 
 static int run(const struct arguments *arguments)
 {
@@ -31,10 +32,11 @@ const struct command salvage_command = {
     .name = "salvage",
     .operands = "DATA DIR",
     .summary = "Copy what is intact in a damaged store, and list what is not",
-    .help = "Makes a new store in DIR, which must be new or empty, and leaves DATA as it is. Each "
-            "line\n"
-            "on standard output names a damaged part, and the rows that it may have affected.\n"
-            "It exits 0 if the copy was made, whatever was lost.\n",
+    .help = "Makes a new store in DIR, which must be new or empty, and leaves DATA as it is.\n"
+            "Each line on standard output names a damaged part, and the rows that it may\n"
+            "have affected. It exits 0 if the copy was made, whatever was lost.\n"
+            "\n"
+            "  rowfs salvage data rescued > lost.txt\n",
     .min_operands = 2,
     .max_operands = 2,
     .run = run,

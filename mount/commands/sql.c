@@ -5,15 +5,11 @@
 
 #include "engine/base/report.h"
 #include "fs/sql/printer.h"
-#include "mount/client.h"
+#include "mount/client/client.h"
 #include "mount/command.h"
 
 /* Ends a last statement that has no semicolon, even after a comment. */
 #define TERMINATOR SLICE("\n;\n")
-
-enum {
-    BLOCK_SIZE = 256 * KIB
-};
 
 struct conversation {
     const char *root;
@@ -42,7 +38,8 @@ static int end(const struct conversation *conversation, int rc)
     if (rc == 0)
         rc = say(conversation, TERMINATOR);
     if (conversation->fd >= 0 && close(conversation->fd) < 0 && rc == 0)
-        rc = fail(EINVAL, "the last statement has a quote that is never closed, so it was not run");
+        rc = fail(EINVAL,
+                  "the last statement was not run: a quote or comment in it is never closed");
     return rc;
 }
 
@@ -53,16 +50,13 @@ static int run_text(struct conversation *conversation, struct slice sql)
     return end(conversation, rc < 0 ? rc : say(conversation, sql));
 }
 
-/* Each block is answered before the next is awaited, so this can be a shell's coprocess. */
 static int run_input(struct conversation *conversation)
 {
-    static char block[BLOCK_SIZE];
+    bool ends_line;
     int rc = begin(conversation);
-    ssize_t got;
 
-    while (rc == 0 && (got = read(STDIN_FILENO, block, sizeof(block))) != 0)
-        rc = got < 0 ? fail_errno("standard input")
-                     : say(conversation, slice_of(block, (size_t)got));
+    if (rc == 0)
+        rc = client_relay(conversation->fd, conversation->root, &ends_line);
     return end(conversation, rc);
 }
 

@@ -5,10 +5,10 @@
 #include "engine/base/figure.h"
 #include "engine/base/mem.h"
 #include "engine/base/units.h"
-#include "mount/client.h"
+#include "mount/client/client.h"
+#include "mount/client/load.h"
 #include "mount/command.h"
-#include "mount/load.h"
-#include "mount/screen.h"
+#include "mount/terminal/screen.h"
 
 enum {
     DELAY_MAX_MS = 86400000,

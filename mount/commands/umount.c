@@ -1,9 +1,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "mount/client.h"
+#include "mount/client/client.h"
 #include "mount/command.h"
-#include "mount/lifeline.h"
+#include "mount/daemon/lifeline.h"
 
 /* The last chance to hear that the disk failed. A dead mount has nothing left to write. */
 static int sync_mount(const char *point)

@@ -1,4 +1,5 @@
 mount_sources += files(
+  'helper.c',
   'loop.c',
   'notify.c',
   'parking.c',

@@ -10,8 +10,8 @@ struct server_options {
     bool read_only;         /* enforced by us, since the kernel's flag would refuse .batch */
     bool allow_other;
     bool versions;
-    size_t node_max;            /* see struct fs_options */
-    const char *kernel_options; /* more, with commas between, such as "noexec"; or NULL */
+    bool no_exec;
+    size_t node_max; /* see struct fs_options */
 };
 
 /*

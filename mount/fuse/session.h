@@ -16,17 +16,8 @@
 #include "engine/base/list.h"
 #include "engine/base/task.h"
 #include "fs/ops.h"
+#include "mount/fuse/helper.h"
 #include "mount/fuse/server.h"
-
-/* A thread that sleeps until it has something to do. */
-struct helper {
-    pthread_t thread;
-    bool is_started;
-    pthread_mutex_t lock;
-    pthread_cond_t roused;
-    bool has_work;
-    atomic_bool must_stop;
-};
 
 struct server {
     struct fs *fs;
@@ -106,11 +97,3 @@ void *notify_serve(void *arg);
 
 /* Whether the thread has signals pending, and none is a reason to stop. False if it is unseen. */
 bool signals_are_only_news(pid_t thread);
-
-/* server.c */
-
-void helper_rouse(struct helper *helper);
-void helper_stop(struct helper *helper);
-
-/* Waits for work, but no longer than `ms`. False once it must stop. */
-bool helper_wait(struct helper *helper, int64_t ms);

@@ -126,7 +126,7 @@ def test_check_names_the_damage_and_salvage_keeps_the_rest(fs, mount, sandbox):
     missing = {f"r{i:05}" for i in range(1, 3001)} - set(os.listdir(saved / "t"))
     assert 0 < len(missing) < 300 and first <= min(missing) and max(missing) <= last
     saved.sh("cat sound/.count", "10\n")
-    sandbox.sh("rowfs salvage data mnt1/sound", status=1, err="not empty")
+    sandbox.sh("rowfs salvage data $S/..", status=1, err="not empty")
 
 
 def test_salvage_gets_past_damage_in_the_log(fs, mount, sandbox):

@@ -62,7 +62,7 @@ def test_a_refused_create_gives_the_daemons_reason_and_makes_nothing(fs):
     fs.sh("rowfs create $S/t d", status=1, err="not in a rowfs mount")
     fs.sh("ls", "")
     fs.sh("rowfs create t d; rowfs create t e", status=1, err="exist")
-    fs.sh("rowfs create t/u d", status=1, err="is not MNT/TABLE")
+    fs.sh("rowfs create t/u d", status=1, err="tables lie directly in")
 
 
 def test_drop_takes_the_rows_and_frees_the_name(fs):

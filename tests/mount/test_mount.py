@@ -130,6 +130,14 @@ def test_mount_refusals(sandbox, arguments, status, reason):
     assert not any(sandbox.path in point.parents for point in mount_points())
 
 
+@pytest.mark.parametrize(
+    "command", ["backup . copy", "backup . a/b/c", "mount data $S/mnt", "mount $S/data mnt/"]
+)
+def test_no_store_or_mount_point_is_made_inside_a_mount(fs, command):
+    fs.sh(f"rowfs {command}", status=1, err="name a directory outside it")
+    fs.sh("ls", "")
+
+
 def test_read_only(fs):
     fs.sandbox.sh(PUT)
     fs.remount("ro")

@@ -1,8 +1,8 @@
 /* The life of the process that serves a mount. */
 #pragma once
 
-#include "mount/options.h"
-#include "mount/prepare.h"
+#include "mount/daemon/options.h"
+#include "mount/daemon/prepare.h"
 
 /* Serves in this process until it is unmounted or told to stop by SIGTERM, SIGINT or SIGHUP. */
 int daemon_serve(const struct mount_paths *paths, const struct mount_options *options);

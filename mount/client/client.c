@@ -1,11 +1,16 @@
-#include "mount/client.h"
+#include "mount/client/client.h"
 
 #include <fcntl.h>
 #include <libgen.h>
 #include <stdio.h>
 #include <unistd.h>
 
+#include "engine/base/mem.h"
 #include "engine/base/units.h"
+
+enum {
+    BLOCK_SIZE = 256 * KIB
+};
 
 int client_locate(const char *path, struct mount_entry *mount)
 {
@@ -14,6 +19,23 @@ int client_locate(const char *path, struct mount_entry *mount)
     if (rc == 0 && !mount->is_rowfs)
         return fail(EINVAL, "%s is not in a rowfs mount; 'findmnt -t fuse.rowfs' lists them", path);
     return rc;
+}
+
+int client_locate_table(const char *path, struct mount_entry *mount)
+{
+    char parent[PATH_MAX];
+    char name[PATH_MAX];
+    int rc;
+
+    snprintf(parent, sizeof(parent), "%s", path);
+    snprintf(name, sizeof(name), "%s", path);
+    rc = client_locate(dirname(parent), mount);
+    if (rc == 0 && *mount->inside)
+        rc = fail(EINVAL, "tables lie directly in %s", mount->point);
+    if (rc < 0)
+        return fail_within(rc, "%s is not a table", path);
+    snprintf(mount->inside, sizeof(mount->inside), "/%.1000s", basename(name));
+    return 0;
 }
 
 static int join(char path[PATH_MAX], const char *directory, const char *name)
@@ -45,15 +67,8 @@ static bool read_file(const char *path, struct buf *content)
 static bool find_reason_file(const char *path, char file[PATH_MAX])
 {
     struct mount_entry mount;
-    char above[PATH_MAX];
-    char *slash;
-    bool found = false;
+    bool found = mount_above(path, &mount) == 0 && mount.is_rowfs;
 
-    snprintf(above, sizeof(above), "%s%s", *path == '/' ? "" : "./", path);
-    while (!found && (slash = strrchr(above, '/'))) {
-        *slash = '\0';
-        found = client_locate(above, &mount) == 0;
-    }
     return (found || client_locate(path, &mount) == 0) && join(file, mount.point, ".reason") == 0;
 }
 
@@ -102,14 +117,18 @@ int client_send(int fd, const char *path, struct slice data)
     return 0;
 }
 
-static int print_replies(int fd, const char *path)
+int client_print(int fd, const char *path, struct progress *progress)
 {
-    static char block[256 * 1024];
+    static char block[BLOCK_SIZE];
+    uint64_t printed = 0;
     ssize_t got;
 
     while ((got = read(fd, block, sizeof(block))) > 0) {
         if (fwrite(block, 1, (size_t)got, stdout) < (size_t)got || fflush(stdout) != 0)
-            return fail_errno("standard output");
+            return fail_errno("cannot write to standard output");
+        printed += (uint64_t)got;
+        if (progress)
+            progress_update(progress, printed);
     }
     return got < 0 ? client_fail(path) : 0;
 }
@@ -121,8 +140,24 @@ int client_converse(int fd, const char *path, struct slice data)
 
     if (rc < 0)
         error_save(&refusal, rc);
-    rc = print_replies(fd, path);
+    rc = client_print(fd, path, NULL);
     return refusal.code ? error_raise(&refusal) : rc;
+}
+
+int client_relay(int fd, const char *path, bool *ends_line)
+{
+    static char block[BLOCK_SIZE];
+    ssize_t got;
+
+    *ends_line = true;
+    while ((got = read(STDIN_FILENO, block, sizeof(block))) > 0) {
+        int rc = client_converse(fd, path, slice_of(block, (size_t)got));
+
+        if (rc < 0)
+            return rc;
+        *ends_line = block[got - 1] == '\n';
+    }
+    return got < 0 ? fail_errno("standard input") : 0;
 }
 
 int client_read(const char *directory, const char *name, struct buf *content)
@@ -135,26 +170,15 @@ int client_read(const char *directory, const char *name, struct buf *content)
     return read_file(path, content) ? buf_status(content) : client_fail(path);
 }
 
-int client_write(const char *directory, const char *name, struct slice content)
+static int send_control(const char *root, struct slice line)
 {
-    char path[PATH_MAX];
-    int rc = join(path, directory, name);
-    ssize_t written;
-    int fd;
+    int fd = client_open(root, ".ctl", O_WRONLY);
 
-    if (rc < 0)
-        return rc;
-    fd = open(path, O_WRONLY | O_CLOEXEC);
     if (fd < 0)
-        return client_fail(path);
-    written = write(fd, content.data, content.len);
-    if (written < 0)
-        rc = client_fail(path);
-    else if ((size_t)written < content.len)
-        rc = fail(EIO, "%s took only %zd of %zu bytes", path, written, content.len);
-    if (close(fd) < 0 && rc == 0)
-        rc = client_fail(path);
-    return rc;
+        return fd;
+
+    int rc = client_send(fd, root, line);
+    return close(fd) < 0 && rc == 0 ? client_fail(root) : rc;
 }
 
 static int add_field(struct buf *line, const char *field)
@@ -167,29 +191,21 @@ static int add_field(struct buf *line, const char *field)
 
 int client_control_table(const char *verb, const char *path, char *const *words, int word_count)
 {
-    char directory[PATH_MAX];
-    char name[PATH_MAX];
     struct mount_entry mount;
     struct buf line = {0};
-    int rc;
+    int rc = client_locate_table(path, &mount);
 
-    snprintf(directory, sizeof(directory), "%s", path);
-    snprintf(name, sizeof(name), "%s", path);
-    rc = client_locate(dirname(directory), &mount);
-    if (rc == 0 && *mount.inside)
-        rc = fail(EINVAL, "tables lie directly in the mount, %s", mount.point);
     if (rc < 0)
-        return fail_within(rc, "%s is not MNT/TABLE", path);
-
+        return rc;
     buf_add_str(&line, verb);
-    rc = add_field(&line, basename(name));
+    rc = add_field(&line, mount.inside + 1);
     for (int i = 0; i < word_count && rc == 0; i++)
         rc = add_field(&line, words[i]);
     buf_add_byte(&line, '\n');
     if (rc == 0)
         rc = buf_status(&line);
     if (rc == 0)
-        rc = client_write(mount.point, ".ctl", buf_slice(&line));
+        rc = send_control(mount.point, buf_slice(&line));
     buf_release(&line);
     return rc;
 }

@@ -1,4 +1,4 @@
-#include "mount/load.h"
+#include "mount/client/load.h"
 
 #include <dirent.h>
 #include <stdio.h>
@@ -6,7 +6,7 @@
 #include "engine/base/mem.h"
 #include "engine/base/task.h"
 #include "engine/base/units.h"
-#include "mount/client.h"
+#include "mount/client/client.h"
 
 static int add_region(struct load *load, struct slice table, struct slice line)
 {

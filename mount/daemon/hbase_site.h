@@ -4,4 +4,4 @@
 #include "engine/base/buf.h"
 
 /* Adds a key=value line for each property that is one of our settings, and reports the others. */
-int site_read(const char *path, struct buf *settings);
+int hbase_site_read(const char *path, struct buf *settings);

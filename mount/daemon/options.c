@@ -1,13 +1,12 @@
-#include "mount/options.h"
+#include "mount/daemon/options.h"
 
 #include "engine/base/mem.h"
 #include "engine/base/units.h"
 #include "engine/hbase/hbase.h"
 #include "engine/settings.h"
-#include "mount/site.h"
+#include "mount/daemon/hbase_site.h"
 
-/* Meant for mount(8) or systemd, or true of every rowfs mount: it has no access times or devices.
- */
+/* Meant for mount(8) or systemd, or moot: a mount has no access times or devices. */
 static const char *const needless_words[] = {
     "",
     "_netdev",
@@ -70,7 +69,7 @@ static int add_setting(struct mount_options *options, struct slice key, struct s
 static int read_site(struct mount_options *options, struct slice value)
 {
     char *path = mem_strndup(value.data, value.len);
-    int rc = path ? site_read(path, &options->site_settings) : -ENOMEM;
+    int rc = path ? hbase_site_read(path, &options->site_settings) : -ENOMEM;
 
     free(path);
     return rc;

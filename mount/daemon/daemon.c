@@ -3,7 +3,7 @@
  * terminal and Ctrl-C ends a slow start. It then writes one byte to a pipe and turns to syslog.
  * If the pipe closes empty, the daemon has printed why and its exit status is the command's.
  */
-#include "mount/daemon.h"
+#include "mount/daemon/daemon.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -19,8 +19,8 @@
 #include "engine/base/units.h"
 #include "engine/coprocessor/coprocessor.h"
 #include "engine/open.h"
+#include "mount/daemon/lifeline.h"
 #include "mount/fuse/server.h"
-#include "mount/lifeline.h"
 
 enum {
     IN_FOREGROUND = -1,
@@ -144,7 +144,7 @@ static int mount_store(struct store *store, const char *point, const struct moun
         .allow_other = options->allow_other,
         .versions = options->versions,
         .node_max = (size_t)options->node_max,
-        .kernel_options = options->no_exec ? "noexec" : NULL,
+        .no_exec = options->no_exec,
     };
     int covered_fd = open(point, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     struct mount_entry mount;

@@ -1,4 +1,4 @@
-#include "mount/progress.h"
+#include "mount/terminal/progress.h"
 
 #include <stdio.h>
 #include <sys/ioctl.h>

@@ -1,15 +1,14 @@
-#include "mount/prepare.h"
+#include "mount/daemon/prepare.h"
 
 #include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <sys/stat.h>
 #include <sys/statfs.h>
 #include <unistd.h>
 
 #include "engine/base/report.h"
 #include "engine/base/slice.h"
+#include "mount/directory.h"
 #include "mount/mounts.h"
 
 static int check_device(void)
@@ -45,23 +44,6 @@ static int clear_dead_mounts(const char *point)
             report(LOG_INFO, "cleared the dead mount on %s", mount.point);
     }
     return rc;
-}
-
-int make_directory(const char *path, mode_t mode, char absolute[PATH_MAX])
-{
-    char parent[PATH_MAX];
-    struct stat status;
-
-    for (const char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/')) {
-        snprintf(parent, sizeof(parent), "%.*s", (int)(slash - path), path);
-        if (slash[strspn(slash, "/")] != '\0')
-            mkdir(parent, 0777);
-    }
-    if (mkdir(path, mode) < 0 && errno != EEXIST)
-        return fail_errno("cannot create '%s'", path);
-    if (!realpath(path, absolute) || stat(absolute, &status) < 0)
-        return fail_errno("%s", path);
-    return S_ISDIR(status.st_mode) ? 0 : fail(ENOTDIR, "%s is a file; name a directory", path);
 }
 
 static bool lies_within(const char *path, const char *directory)

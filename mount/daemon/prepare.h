@@ -3,7 +3,6 @@
 
 #include <limits.h>
 #include <stdbool.h>
-#include <sys/types.h>
 
 struct mount_paths {
     char data[PATH_MAX]; /* absolute, or a cluster's address */
@@ -12,6 +11,3 @@ struct mount_paths {
 
 /* Creates the directories that are missing, and clears a dead mount of ours. */
 int prepare_mount(const char *data, const char *point, bool read_only, struct mount_paths *paths);
-
-/* As mkdir -p, with `mode` for the last directory alone. */
-int make_directory(const char *path, mode_t mode, char absolute[PATH_MAX]);

@@ -6,7 +6,7 @@
  *
  * External entities and includes are never fetched.
  */
-#include "mount/site.h"
+#include "mount/daemon/hbase_site.h"
 
 #include <expat.h>
 #include <stdio.h>
@@ -144,7 +144,7 @@ static int parse(struct site *site, FILE *file)
     return 0;
 }
 
-int site_read(const char *path, struct buf *settings)
+int hbase_site_read(const char *path, struct buf *settings)
 {
     struct site site = {.settings = settings};
     FILE *file = fopen(path, "re");

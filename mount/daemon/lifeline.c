@@ -1,4 +1,4 @@
-#include "mount/lifeline.h"
+#include "mount/daemon/lifeline.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -41,8 +41,7 @@ int lifeline_wait(const struct mount_entry *mount)
         return fail_errno("unmounted %s, but cannot tell when its daemon ends", mount->point);
     daemon = holder(fd, mount);
     for (long polls = 0; daemon >= 0 && holder(fd, mount) == daemon; polls++) {
-        /* A copy of the mount, bound elsewhere or in a container, would keep it serving for ever.
-         */
+        /* A copy of the mount, bound elsewhere or in a container, would keep it serving. */
         if (polls == POLLS_BEFORE_SIGNAL && daemon > 0)
             kill(daemon, SIGTERM);
         usleep(POLL_US);

@@ -1,4 +1,4 @@
-#include "mount/screen.h"
+#include "mount/terminal/screen.h"
 
 #include <poll.h>
 #include <signal.h>
