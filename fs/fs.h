@@ -25,6 +25,7 @@ int fs_new(struct store *store, const struct fs_options *options, struct fs **ma
 /* Publishes and closes what is still open, and logs the scratch files that are lost. */
 void fs_free(struct fs *fs);
 
+const struct fs_options *fs_options(const struct fs *fs);
 struct store *fs_store(const struct fs *fs);
 struct history *fs_history(const struct fs *fs);
 
@@ -43,7 +44,10 @@ int fs_permit_owner(struct fs *fs);
  */
 int fs_write(struct fs *fs, struct batch *batch);
 
-/* Call after changing a table in any other way: its schema, a restore, a drop. */
+/* store_admin(), if the caller may, and then word to the kernel and to open files. */
+int fs_admin(struct fs *fs, uint64_t table, enum admin_verb verb, struct slice argument);
+
+/* Call after changing a table in any other way, such as by its schema. */
 void fs_table_changed(struct fs *fs, uint64_t table);
 
 /* A draft of a table that the caller will own, if the caller may create one. */

@@ -121,6 +121,21 @@ void name_decode(struct buf *out, struct slice name)
     percent_decode(out, name);
 }
 
+int name_decode_into(struct arena *arena, struct slice name, struct slice *bytes)
+{
+    char space[NAME_BYTES_MAX];
+    struct buf decoded = BUF_IN(space);
+
+    name_decode(&decoded, name);
+    *bytes = buf_slice(&decoded);
+
+    int rc = buf_status(&decoded);
+    if (rc == 0)
+        rc = arena_keep(arena, bytes);
+    buf_release(&decoded);
+    return rc;
+}
+
 bool name_split_column(struct slice name, struct slice *family, struct slice *qualifier)
 {
     *qualifier = name;

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "engine/base/arena.h"
 #include "engine/base/buf.h"
 
 enum {
@@ -26,6 +27,7 @@ bool name_is_shortened(struct slice name, struct slice *head);
 
 /* Adds the bytes that any spelling stands for. */
 void name_decode(struct buf *out, struct slice name);
+int name_decode_into(struct arena *arena, struct slice name, struct slice *bytes);
 
 /* Splits FAMILY:QUALIFIER, leaving the qualifier as it is spelled. False if there is no colon. */
 bool name_split_column(struct slice name, struct slice *family, struct slice *qualifier);

@@ -1,10 +1,11 @@
 #include "fs/recipe.h"
 
 #include <inttypes.h>
-#include <utf8proc.h>
 #include <xxhash.h>
 
+#include "engine/base/mem.h"
 #include "engine/base/units.h"
+#include "engine/query/text.h"
 
 int recipe_find(struct slice name, enum key_recipe *recipe)
 {
@@ -28,10 +29,7 @@ static void add_reversed(struct buf *out, struct slice key)
     char *start = out->data + out->len;
     out->len += key.len;
     while (key.len) {
-        utf8proc_int32_t code;
-        utf8proc_ssize_t found =
-            utf8proc_iterate((const utf8proc_uint8_t *)key.data, (utf8proc_ssize_t)key.len, &code);
-        size_t len = found > 0 ? (size_t)found : 1;
+        size_t len = MAX(utf8_char_length(key), 1);
 
         slice_copy(start + key.len - len, slice_head(key, len));
         key = slice_tail(key, len);

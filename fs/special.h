@@ -116,8 +116,7 @@ struct special {
 /* In the order of fs/special/list.h, and ending with NULL. */
 extern const struct special *const specials[];
 
-/* The one of that name in that kind of directory, or NULL. Two may share a name, in other places.
- */
+/* The one of that name in that kind of directory, or NULL. Another kind may have its own. */
 const struct special *special_find(struct slice name, unsigned in);
 
 /* Whether the name means something anywhere in the tree, so that no scratch file may have it. */

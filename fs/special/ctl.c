@@ -1,7 +1,5 @@
 /* .ctl, in a table and in the root: a verb a line, which returns when its work is done. */
-#include "fs/name.h"
 #include "fs/special.h"
-#include "fs/tree/tree.h"
 
 enum argument {
     TAKES_NOTHING,
@@ -65,13 +63,8 @@ static int run_verb(const struct place *place, const struct verb *verb, struct s
         argument = buf_slice(&key);
     }
     if (rc == 0)
-        rc = store_admin(place->store, place->table, verb->admin, argument);
+        rc = fs_admin(place->fs, place->table, verb->admin, argument);
     buf_release(&key);
-
-    if (rc == 0 && (verb->admin == ADMIN_TRUNCATE || verb->admin == ADMIN_RESTORE))
-        tree_table_emptied(place->fs, place->table);
-    else
-        place->fs->changes++;
     return rc;
 }
 
@@ -167,7 +160,7 @@ static int drop_table(const struct place *place, struct slice name)
     int rc = store_find(place->store, 0, name, &schema);
 
     if (rc == 0)
-        rc = tree_drop_table(place->fs, schema->id, ADMIN_DROP);
+        rc = fs_admin(place->fs, schema->id, ADMIN_DROP, SLICE(""));
     schema_unref(schema);
     return rc;
 }

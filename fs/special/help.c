@@ -1,6 +1,5 @@
 /* .help, put together from what the directory is and from the special files that resolve there. */
 #include "fs/special.h"
-#include "fs/tree/tree.h"
 
 static const char root_help[] = "This is the root of a rowfs store. Each directory is a table.\n"
                                 "\n"
@@ -88,7 +87,7 @@ static int generate_help(const struct place *place, struct output *output)
     bool has_cells = place->in & (IN_TABLE | IN_VIEW | IN_ROW | IN_VIEW_ROW);
 
     buf_add_str(out, introduction(place->in));
-    if (has_cells && (place->all_versions || place->fs->options.versions))
+    if (has_cells && (place->all_versions || fs_options(place->fs)->versions))
         buf_add_str(out, versions_help);
     if (place->in != IN_SEGMENT)
         buf_add_str(out, "\nThese names work here, though ls never shows them:\n");

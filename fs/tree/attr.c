@@ -1,4 +1,5 @@
-/* Whether a name exists, its attributes, and for how long the kernel may cache them. */
+#include "fs/tree/attr.h"
+
 #include "fs/tree/open/cell.h"
 #include "fs/tree/open/special_file.h"
 #include "fs/tree/path/stored.h"
@@ -69,7 +70,8 @@ static int special_facts(struct site *site, struct facts *facts)
     return rc < 0 ? rc : 1;
 }
 
-int site_facts(struct site *site, struct handle *handle, struct facts *facts)
+/* 1 if the site exists, and 0 if not. */
+static int site_facts(struct site *site, struct handle *handle, struct facts *facts)
 {
     int64_t born_ns = site->schema ? site->schema->created_ms * NS_PER_MS : site->fs->mounted_ns;
 
@@ -94,7 +96,7 @@ int site_facts(struct site *site, struct handle *handle, struct facts *facts)
     }
 }
 
-int site_exists(struct site *site)
+static int site_exists(struct site *site)
 {
     struct facts facts = {0};
 
@@ -103,6 +105,24 @@ int site_exists(struct site *site)
     if (site->kind != NODE_ROW || site->place.view)
         return site_facts(site, NULL, &facts);
     return occupant_facts(site, &facts) ? 1 : stored_row_exists(site, site->node);
+}
+
+int site_require(struct site *site)
+{
+    int rc = site_exists(site);
+
+    return rc == 0 ? site_gone(site) : MIN(rc, 0);
+}
+
+int site_require_parent(const struct site *site)
+{
+    struct site parent;
+    int rc = site_open(&parent, site->fs, site->parent);
+
+    if (rc == 0)
+        rc = site_require(&parent);
+    site_close(&parent);
+    return rc;
 }
 
 static int64_t time_to_live_ms(const struct site *site, const struct facts *facts)
@@ -291,15 +311,15 @@ int fs_access(struct fs *fs, struct node *node, int access)
     struct site site;
     int rc = site_open(&site, fs, node);
 
-    if (rc == 0 && (rc = site_exists(&site)) == 0)
-        rc = site_gone(&site);
-    if (rc > 0 && (access & X_OK) && !node_kind_is_directory(site.kind))
+    if (rc == 0)
+        rc = site_require(&site);
+    if (rc == 0 && (access & X_OK) && !node_kind_is_directory(site.kind))
         rc = -EACCES;
-    if (rc > 0 && access != F_OK)
+    if (rc == 0 && access != F_OK)
         rc = site.kind == NODE_SPECIAL ? special_permit(&site, access) : site_permit(&site, access);
     site_close(&site);
 
     /* It was only a question. */
     error_clear();
-    return MIN(rc, 0);
+    return rc;
 }

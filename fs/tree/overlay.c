@@ -141,10 +141,10 @@ bool mark_is_within(const struct mark *mark, enum mark_kind kind, const struct a
            (at->column.len == 0 || slice_equal(mark->at.column, at->column));
 }
 
-static struct mark *column_occupant(struct fs *fs, const struct address *column)
+struct mark *overlay_first_shown(struct fs *fs, enum mark_kind least, const struct address *at)
 {
-    for (enum mark_kind kind = MARK_EMPTY_COLUMN; kind <= MARK_SCRATCH; kind++) {
-        overlay_for_each(mark, fs, kind, column) {
+    for (enum mark_kind kind = least; kind <= MARK_SCRATCH; kind++) {
+        overlay_for_each(mark, fs, kind, at) {
             if (mark_is_shown(mark))
                 return mark;
         }
@@ -155,7 +155,7 @@ static struct mark *column_occupant(struct fs *fs, const struct address *column)
 struct mark *overlay_occupant(struct fs *fs, const struct address *at)
 {
     if (at->column.len)
-        return column_occupant(fs, at);
+        return overlay_first_shown(fs, MARK_EMPTY_COLUMN, at);
 
     struct mark *mark = overlay_seek(fs, MARK_EMPTY_ROW, at);
     for (; mark && mark->at.table == at->table; mark = overlay_next(fs, mark)) {

@@ -52,6 +52,9 @@ bool mark_is_within(const struct mark *mark, enum mark_kind kind, const struct a
     for (struct mark * (mark) = overlay_seek(fs, kind, at); mark_is_within(mark, kind, at);        \
          (mark) = overlay_next(fs, mark))
 
+/* A mark of that kind or a later one that puts a name in the row or column at `at`, or NULL. */
+struct mark *overlay_first_shown(struct fs *fs, enum mark_kind least, const struct address *at);
+
 /* A mark that keeps the directory of the table, row or column at `at` in being, or NULL. */
 struct mark *overlay_occupant(struct fs *fs, const struct address *at);
 

@@ -1,16 +1,15 @@
-/* A tree's life, and the bounds on its handlers and nodes. */
+/* A tree's life, and the bound on its handlers. */
 #include "fs/tree/tree.h"
-#include "fs/insight/status/history.h"
 
-#include "engine/base/report.h"
+#include "fs/insight/status/history.h"
 #include "fs/tree/open/file.h"
+#include "fs/tree/open/scratch.h"
 #include "fs/tree/open/special_file.h"
 #include "fs/tree/path/long_names.h"
 #include "fs/tree/refusals.h"
 
 enum {
     NODES_TUNED = 200000,
-    STALE_RETRY_US = 1000000,
     STATFS_BLOCK = 4096,
 };
 
@@ -47,23 +46,6 @@ int fs_new(struct store *store, const struct fs_options *options, struct fs **ma
     return 0;
 }
 
-static void report_lost_scratch(struct fs *fs, const struct address *at)
-{
-    const struct schema *schema = NULL;
-    struct buf path = {0};
-
-    buf_printf(&path, "%s/", store_schema(fs->store, at->table, &schema) == 0 ? schema->name : "?");
-    name_add_row(&path, at->row);
-    if (at->column.len) {
-        buf_add_byte(&path, '/');
-        key_add_name(&path, NODE_COLUMN, at->column);
-    }
-    report(LOG_WARNING, "the temporary file %.*s/%.*s was never stored, and is gone",
-           SLICE_ARG(buf_slice(&path)), SLICE_ARG(at->leaf));
-    schema_unref(schema);
-    buf_release(&path);
-}
-
 void fs_free(struct fs *fs)
 {
     struct task closing = {0};
@@ -76,7 +58,7 @@ void fs_free(struct fs *fs)
 
     while (fs->marks) {
         if (fs->marks->kind == MARK_SCRATCH)
-            report_lost_scratch(fs, &fs->marks->at);
+            scratch_report_lost(fs, &fs->marks->at);
         mark_discard(fs, fs->marks);
     }
     generated_tidy(fs, true);
@@ -90,6 +72,11 @@ void fs_free(struct fs *fs)
     pthread_cond_destroy(&fs->handler_freed);
     pthread_cond_destroy(&fs->closing_ended);
     free(fs);
+}
+
+const struct fs_options *fs_options(const struct fs *fs)
+{
+    return &fs->options;
 }
 
 struct history *fs_history(const struct fs *fs)
@@ -167,61 +154,4 @@ void handler_give(struct fs *fs)
     fs->busy_handlers--;
     pthread_cond_signal(&fs->handler_freed);
     pthread_mutex_unlock(&fs->lock);
-}
-
-bool stale_first_time(struct fs *fs, uint64_t ino)
-{
-    pid_t pid = caller_current().pid;
-    struct stale_slot *slot = &fs->stale[(unsigned)pid % STALE_SLOTS];
-    int64_t now_us = steady_now_us();
-
-    pthread_mutex_lock(&fs->lock);
-    bool is_first = slot->pid != pid || slot->ino != ino || now_us >= slot->until_us;
-    *slot = (struct stale_slot){pid, ino, is_first ? now_us + STALE_RETRY_US : 0};
-    pthread_mutex_unlock(&fs->lock);
-    return is_first;
-}
-
-void stale_settle(struct fs *fs)
-{
-    pid_t pid = caller_current().pid;
-    struct stale_slot *slot = &fs->stale[(unsigned)pid % STALE_SLOTS];
-
-    if (slot->pid == pid)
-        slot->until_us = 0;
-}
-
-static bool name_surplus(struct node *node, struct fs_surplus *surplus)
-{
-    struct buf name = {0};
-
-    if (node->refs || node->kind == NODE_TABLE)
-        return false;
-    key_add_name(&name, node->kind, node->key);
-    name_shorten(&name, 0);
-    *surplus = (struct fs_surplus){node, node->parent};
-    if (!name.failed)
-        slice_copy(surplus->name, buf_slice(&name));
-    buf_release(&name);
-    return surplus->name[0] != '\0';
-}
-
-size_t fs_surplus_nodes(struct fs *fs, struct fs_surplus *surplus, size_t room)
-{
-    struct node_table *nodes = &fs->nodes;
-    size_t count = 0;
-
-    pthread_mutex_lock(&fs->lock);
-    nodes->is_crowded = nodes->count > fs->options.node_max - fs->options.node_max / 16;
-
-    /* One that is in use goes to the back, as does one that the kernel then declines to forget. */
-    size_t looks = nodes->is_crowded ? MIN(nodes->count, 4 * room) : 0;
-    for (; looks && count < room; looks--) {
-        struct node *node = container_of(nodes->by_use.next, struct node, use);
-
-        count += name_surplus(node, &surplus[count]);
-        node_touch(fs, node);
-    }
-    pthread_mutex_unlock(&fs->lock);
-    return count;
 }

@@ -3,8 +3,10 @@
  *
  *   path/       the names that the kernel holds, and what each stands for in the store
  *   overlay.h   what is shown but not stored: empty rows, scratch files, cells being created
+ *   attr.h      whether a name exists, and what stat says of it
  *   directory/  listing, making, removing and renaming
  *   open/       open cells and special files, and what the opens of one cell share
+ *   write.c     the one write path; tables.c is its like for whole tables
  *
  * Lock order: a special file's handle; row locks, by address; `lock`. A row lock is held across
  * calls to the store, and `lock` never is.
@@ -62,7 +64,7 @@ struct fs {
     atomic_uint closing_count; /* may be read without the lock */
     pthread_cond_t closing_ended;
 
-    /* The threads that were just told ESTALE, and will not look again if told twice. */
+    /* The threads that were just told ESTALE: see path/stale.h. */
     struct stale_slot {
         pid_t pid;
         uint64_t ino;
@@ -79,12 +81,6 @@ static inline int64_t tree_now_ns(const struct fs *fs)
 int handler_take(struct fs *fs);
 void handler_give(struct fs *fs);
 
-/* True if the caller should be told ESTALE about a file; false if it has just been. */
-bool stale_first_time(struct fs *fs, uint64_t ino);
-
-/* The caller's second try is over. Needs `lock`. */
-void stale_settle(struct fs *fs);
-
 /* Plain absence has no reason, and so stays out of .errors. */
 static inline int absent(void)
 {
@@ -94,9 +90,3 @@ static inline int absent(void)
 
 /* fs_write() for those who checked permission when they opened the file. */
 int tree_write(struct fs *fs, struct batch *batch);
-
-/* fs_table_changed(), and the end of the table's empty rows and scratch files. */
-void tree_table_emptied(struct fs *fs, uint64_t table);
-
-/* ADMIN_DROP or ADMIN_DROP_IF_EMPTY, if the caller may. */
-int tree_drop_table(struct fs *fs, uint64_t table, enum admin_verb verb);

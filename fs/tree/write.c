@@ -1,5 +1,4 @@
 /* The one write path, and telling the kernel and the open files what it changed. */
-#include "fs/tree/caller.h"
 #include "fs/tree/open/file.h"
 #include "fs/tree/path/stored.h"
 
@@ -92,65 +91,4 @@ int fs_write(struct fs *fs, struct batch *batch)
         permitted = table;
     }
     return tree_write(fs, batch);
-}
-
-void fs_table_changed(struct fs *fs, uint64_t table)
-{
-    task_will_block();
-    pthread_mutex_lock(&fs->lock);
-    fs->changes++;
-    node_invalidate_all(fs, node_find_table(fs, table));
-    pthread_mutex_unlock(&fs->lock);
-}
-
-void tree_table_emptied(struct fs *fs, uint64_t table)
-{
-    pthread_mutex_lock(&fs->lock);
-    struct mark *mark = overlay_seek(fs, MARK_EMPTY_ROW, &(struct address){table});
-    while (mark && mark->at.table == table) {
-        struct mark *next = overlay_next(fs, mark);
-
-        if (mark->kind == MARK_CELL)
-            file_of(mark)->replacements++;
-        else
-            mark_discard(fs, mark);
-        mark = next;
-    }
-    pthread_mutex_unlock(&fs->lock);
-    fs_table_changed(fs, table);
-}
-
-int tree_drop_table(struct fs *fs, uint64_t table, enum admin_verb verb)
-{
-    int rc = fs_permit(fs, 0, W_OK);
-
-    if (rc == 0)
-        rc = fs_permit(fs, table, W_OK);
-    if (rc == 0)
-        rc = store_admin(fs->store, table, verb, SLICE(""));
-    if (rc == 0)
-        tree_table_emptied(fs, table);
-    return rc;
-}
-
-int fs_draft_table(struct fs *fs, struct slice name, struct schema **draft)
-{
-    struct caller caller = caller_current();
-    int rc = fs_permit(fs, 0, W_OK);
-
-    *draft = NULL;
-    if (rc < 0)
-        return rc;
-
-    struct schema *schema = schema_new();
-    if (!schema)
-        return -ENOMEM;
-    schema->uid = caller.uid;
-    schema->gid = caller.gid;
-    rc = schema_set_name(schema, name);
-    if (rc < 0)
-        schema_unref(schema);
-    else
-        *draft = schema;
-    return rc;
 }

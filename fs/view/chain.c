@@ -2,8 +2,6 @@
 
 #include <xxhash.h>
 
-#include "fs/name.h"
-
 static void chain_free(struct view *view)
 {
     struct chain *chain = container_of(view, struct chain, view);
@@ -79,21 +77,6 @@ int chain_extend(const struct place *place, chain_edit *edit, struct view **view
     chain->view.versions = chain->query.versions;
     *view = &chain->view;
     return 0;
-}
-
-int chain_keep_decoded(struct chain *chain, struct slice argument, struct slice *bytes)
-{
-    char space[NAME_BYTES_MAX];
-    struct buf decoded = BUF_IN(space);
-
-    name_decode(&decoded, argument);
-    *bytes = buf_slice(&decoded);
-
-    int rc = buf_status(&decoded);
-    if (rc == 0)
-        rc = arena_keep(&chain->arena, bytes);
-    buf_release(&decoded);
-    return rc;
 }
 
 int range_of_key(struct buf *space, struct slice key, struct key_range *range)

@@ -49,9 +49,6 @@ int chain_extend(const struct place *place, chain_edit *edit, struct view **view
         .extend = extend_##word,                                                                   \
     }
 
-/* Copies what `argument` spells to the chain's arena. */
-int chain_keep_decoded(struct chain *chain, struct slice argument, struct slice *bytes);
-
 static inline const struct chain *chain_of(const struct view *view)
 {
     return container_of(view, const struct chain, view);

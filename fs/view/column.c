@@ -4,23 +4,6 @@
 #include "fs/name.h"
 #include "fs/view/chain.h"
 
-static int keep(struct arena *arena, const struct buf *from, struct slice *to)
-{
-    *to = buf_slice(from);
-    return from->failed ? buf_status(from) : arena_keep(arena, to);
-}
-
-static int decode(struct arena *arena, struct slice name, struct slice *bytes)
-{
-    struct buf decoded = {0};
-
-    name_decode(&decoded, name);
-
-    int rc = keep(arena, &decoded, bytes);
-    buf_release(&decoded);
-    return rc;
-}
-
 static int check_family(const struct place *place, struct slice family)
 {
     const struct schema *schema;
@@ -38,9 +21,9 @@ static int decode_column(const struct place *place, struct slice name, struct ar
 {
     slice_cut(&name, ':', &column->family);
 
-    int rc = decode(arena, column->family, &column->family);
+    int rc = name_decode_into(arena, column->family, &column->family);
     if (rc == 0)
-        rc = decode(arena, name, &column->qualifier);
+        rc = name_decode_into(arena, name, &column->qualifier);
     return rc < 0 ? rc : check_family(place, column->family);
 }
 

@@ -1,11 +1,12 @@
 /* The segments that look into the past: ranges of versions, and snapshots. */
+#include "fs/name.h"
 #include "fs/view/chain.h"
 #include "fs/view/instant.h"
 
 static int parse_argument(struct chain *chain, const struct place *place, struct instant *instant)
 {
     struct slice text;
-    int rc = chain_keep_decoded(chain, place->arguments[0], &text);
+    int rc = name_decode_into(&chain->arena, place->arguments[0], &text);
 
     chain->times.is_set = true;
     return rc < 0 ? rc : instant_parse(text, instant);
@@ -71,7 +72,7 @@ static int edit_snapshot(struct chain *chain, const struct place *place)
     if (chain->is_snapshot)
         return fail(ENOENT, "a snapshot has no snapshots of its own");
 
-    int rc = chain_keep_decoded(chain, place->arguments[0], &name);
+    int rc = name_decode_into(&chain->arena, place->arguments[0], &name);
     if (rc == 0)
         rc = store_find(place->store, place->table, name, &schema);
     if (rc < 0 && rc != -ENOENT)

@@ -1,5 +1,6 @@
 /* .search: the rows that hold some words. */
 #include "engine/index/words.h"
+#include "fs/name.h"
 #include "fs/view/chain.h"
 
 static int check_words(struct slice words)
@@ -16,7 +17,7 @@ static int edit_search(struct chain *chain, const struct place *place)
 {
     struct slice earlier = chain->query.search;
     struct slice words;
-    int rc = chain_keep_decoded(chain, place->arguments[0], &words);
+    int rc = name_decode_into(&chain->arena, place->arguments[0], &words);
 
     if (rc == 0)
         rc = check_words(words);

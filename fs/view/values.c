@@ -52,7 +52,7 @@ static int parse_predicate(struct chain *chain, const struct place *place,
         return rc;
     predicate->family = column.family;
     predicate->qualifier = column.qualifier;
-    rc = chain_keep_decoded(chain, slice_tail(text, at + len), &predicate->operand);
+    rc = name_decode_into(&chain->arena, slice_tail(text, at + len), &predicate->operand);
     return rc < 0 ? rc : predicate_check(predicate);
 }
 

@@ -1,59 +1,7 @@
 /* mkdir, rmdir and unlink. */
+#include "fs/tree/directory/emptied.h"
 #include "fs/tree/open/cell.h"
 #include "fs/tree/path/stored.h"
-
-int site_require_directory(struct fs *fs, struct node *directory)
-{
-    struct site site;
-    int rc = site_open(&site, fs, directory);
-
-    if (rc == 0 && (rc = site_exists(&site)) == 0)
-        rc = site_gone(&site);
-    site_close(&site);
-    return MIN(rc, 0);
-}
-
-int site_hold_directories(const struct site *site)
-{
-    struct address row = address_of_row(&site->at);
-    struct address column = address_of_column(&site->at);
-    int rc = overlay_set(site->fs, MARK_EMPTY_ROW, &row);
-
-    if (rc == 0 && site->kind != NODE_CELL && site->kind != NODE_COLUMN && column.column.len)
-        rc = overlay_set(site->fs, MARK_EMPTY_COLUMN, &column);
-    return rc;
-}
-
-void site_settle_directories(const struct site *site)
-{
-    struct address row = address_of_row(&site->at);
-    struct address column = address_of_column(&site->at);
-    struct fs *fs = site->fs;
-    struct node *node = site->parent;
-    struct error outcome;
-    struct cell cell;
-
-    /* A put since site_hold_directories(), as by a rename within the row, has undone it. */
-    error_save(&outcome, 0);
-    site_hold_directories(site);
-
-    pthread_mutex_lock(&fs->lock);
-    while (node->kind != NODE_ROW)
-        node = node->parent;
-    node->refs++;
-    pthread_mutex_unlock(&fs->lock);
-
-    if (stored_row_exists(site, node) > 0) {
-        overlay_clear(fs, MARK_EMPTY_ROW, &row);
-        if (site->kind != NODE_CELL && column.column.len &&
-            stored_cell(fs, &column, NULL, &cell, NULL) > 0)
-            overlay_clear(fs, MARK_EMPTY_COLUMN, &column);
-    }
-    pthread_mutex_lock(&fs->lock);
-    node_put(fs, node);
-    pthread_mutex_unlock(&fs->lock);
-    error_raise(&outcome);
-}
 
 static int make_table(struct fs *fs, struct slice name, mode_t mode)
 {
@@ -81,7 +29,7 @@ static int make_directory(struct site *site)
     case NODE_COLUMN:
         rc = cell_check_writable(site);
         if (rc == 0)
-            rc = site_require_directory(site->fs, site->parent);
+            rc = site_require_parent(site);
         return rc < 0 ? rc : overlay_set(site->fs, MARK_EMPTY_COLUMN, &site->at);
     case NODE_CELL:
     case NODE_VERSION:
@@ -134,21 +82,6 @@ static int open_victim(struct site *site, struct fs *fs, struct node *parent, st
     return rc < 0 ? rc : site_bind(site);
 }
 
-/* Whether the overlay shows anything inside the directory. Needs the tree's lock. */
-static bool has_shown_marks(const struct site *site)
-{
-    bool shows_columns = site->kind == NODE_ROW && site_shows_versions(site);
-
-    for (enum mark_kind kind = shows_columns ? MARK_EMPTY_COLUMN : MARK_CELL; kind <= MARK_SCRATCH;
-         kind++) {
-        overlay_for_each(mark, site->fs, kind, &site->at) {
-            if (mark_is_shown(mark))
-                return true;
-        }
-    }
-    return false;
-}
-
 static int remove_table(const struct site *site)
 {
     pthread_mutex_lock(&site->fs->lock);
@@ -157,7 +90,7 @@ static int remove_table(const struct site *site)
 
     if (is_occupied)
         return fail(ENOTEMPTY, "the table has rows; remove them, or use 'rowfs drop'");
-    return tree_drop_table(site->fs, site->at.table, ADMIN_DROP_IF_EMPTY);
+    return fs_admin(site->fs, site->at.table, ADMIN_DROP_IF_EMPTY, SLICE(""));
 }
 
 static int remove_directory(const struct site *site)
@@ -165,6 +98,8 @@ static int remove_directory(const struct site *site)
     struct fs *fs = site->fs;
     struct cell cell;
     bool is_row = site->kind == NODE_ROW;
+    enum mark_kind least_listed =
+        is_row && site_shows_versions(site) ? MARK_EMPTY_COLUMN : MARK_CELL;
     int rc = is_row ? stored_row_exists(site, site->node)
                     : stored_cell(fs, &site->at, NULL, &cell, NULL);
 
@@ -174,7 +109,7 @@ static int remove_directory(const struct site *site)
         return rc;
 
     pthread_mutex_lock(&fs->lock);
-    if (rc > 0 || has_shown_marks(site)) {
+    if (rc > 0 || overlay_first_shown(fs, least_listed, &site->at)) {
         error_clear();
         rc = -ENOTEMPTY;
     } else {
@@ -256,9 +191,9 @@ int fs_unlink(struct fs *fs, struct node *parent, struct slice name)
 
     if (rc == 0 && node_kind_is_directory(site.kind))
         rc = fail(EISDIR, "it is a directory");
-    if (rc == 0 && (rc = site_exists(&site)) == 0)
-        rc = site_gone(&site);
-    if (rc > 0)
+    if (rc == 0)
+        rc = site_require(&site);
+    if (rc == 0)
         rc = remove_file(&site);
     if (rc == 0)
         forget_name(&site);

@@ -6,6 +6,7 @@
  * key is kept for every page, which is what lets seekdir go back. A view, whose order may be
  * anything, is instead read through one pass that starts again if need be.
  */
+#include "fs/tree/attr.h"
 #include "fs/tree/directory/page.h"
 #include "fs/tree/open/file.h"
 #include "fs/tree/open/handle.h"
@@ -242,9 +243,9 @@ int fs_opendir(struct fs *fs, struct node *node, struct handle **handle)
         rc = fail(ENOTDIR, "it is not a directory");
     if (rc == 0)
         rc = site_permit(&site, R_OK);
-    if (rc == 0 && (rc = site_exists(&site)) == 0)
-        rc = site_gone(&site);
-    if (rc > 0)
+    if (rc == 0)
+        rc = site_require(&site);
+    if (rc == 0)
         rc = listing_new(&site, handle);
     site_close(&site);
     return rc;

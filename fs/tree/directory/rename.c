@@ -9,8 +9,10 @@
  */
 #include <stdio.h>
 
+#include "fs/tree/directory/emptied.h"
 #include "fs/tree/directory/move.h"
 #include "fs/tree/open/cell.h"
+#include "fs/tree/open/scratch.h"
 #include "fs/tree/path/stored.h"
 
 static int set_name(struct schema *draft, void *name)
@@ -38,15 +40,11 @@ static int rename_directory(struct site *from, struct site *to)
     struct fs *fs = from->fs;
     bool is_row = from->kind == NODE_ROW;
     enum mark_kind empty = is_row ? MARK_EMPTY_ROW : MARK_EMPTY_COLUMN;
-    bool is_occupied = false;
 
     if (site_shows_versions(from) != site_shows_versions(to))
         return fail(EINVAL, "a row cannot move into or out of .versions; use one layout for both");
     pthread_mutex_lock(&fs->lock);
-    for (enum mark_kind kind = MARK_CELL; kind <= MARK_SCRATCH; kind++) {
-        overlay_for_each(mark, fs, kind, &to->at)
-            is_occupied |= mark_is_shown(mark);
-    }
+    bool is_occupied = overlay_first_shown(fs, MARK_CELL, &to->at);
     pthread_mutex_unlock(&fs->lock);
     if (is_occupied)
         return fail(ENOTEMPTY, "the target has files in it; remove it first");
@@ -287,10 +285,10 @@ static int rename_within_tables(struct site *from, struct site *to, struct slice
         rc = fail(EINVAL, "both names lead to the same data");
     if (rc == 0)
         rc = site_bind(from);
-    if (rc == 0 && (rc = site_exists(from)) == 0)
-        rc = site_gone(from);
-    if (rc > 0)
-        rc = site_require_directory(to->fs, to->parent);
+    if (rc == 0)
+        rc = site_require(from);
+    if (rc == 0)
+        rc = site_require_parent(to);
     if (rc < 0)
         return rc;
 

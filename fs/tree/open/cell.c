@@ -2,17 +2,8 @@
 
 #include "engine/coprocessor/coprocessor.h"
 #include "fs/tree/open/closing.h"
+#include "fs/tree/open/scratch.h"
 #include "fs/tree/path/stored.h"
-
-#define SCRATCH_BYTES_MAX (256 * MIB)
-
-int refuse_bare_name(const struct site *site)
-{
-    if (site->at.column.len)
-        return fail(EINVAL, "a file here is a version: name it with a number, or latest");
-    return fail(EINVAL, "a file in a row is a cell: name it FAMILY:QUALIFIER, such as d:%.*s",
-                SLICE_ARG(site->key));
-}
 
 int cell_check_writable(const struct site *site)
 {
@@ -23,35 +14,6 @@ int cell_check_writable(const struct site *site)
     if (rc == 0)
         rc = coprocessor_check_writable(site->fs->store, site->schema, &cell);
     return rc == 0 && site->at.leaf.len ? stored_admits_version(site) : rc;
-}
-
-int scratch_resize(struct fs *fs, struct file *file, uint64_t size)
-{
-    size_t old_size = file->content.len;
-    int rc;
-
-    pthread_mutex_lock(&fs->lock);
-    if (size > SCRATCH_BYTES_MAX - (fs->scratch_bytes - old_size))
-        rc = fail(ENOSPC, "temporary files in rows hold at most 256M together; remove some");
-    else
-        rc = value_resize(&file->content, size);
-    fs->scratch_bytes += file->content.len - old_size;
-    pthread_mutex_unlock(&fs->lock);
-
-    if (size == 0)
-        buf_release(&file->content);
-    file->has_mtime = false;
-    file->mark.mtime_ns = tree_now_ns(fs);
-    return rc;
-}
-
-static int scratch_write(struct fs *fs, struct file *file, struct slice data, uint64_t offset)
-{
-    int rc = scratch_resize(fs, file, MAX(offset + data.len, file->content.len));
-
-    if (rc == 0 && data.len)
-        slice_copy(file->content.data + offset, data);
-    return rc;
 }
 
 static int pin(struct cell_handle *cell)

@@ -1,6 +1,7 @@
 /* Cells, versions and scratch files as open files. One can become another while it is open. */
 #pragma once
 
+#include "fs/tree/attr.h"
 #include "fs/tree/open/draft.h"
 #include "fs/tree/open/handle.h"
 
@@ -19,25 +20,17 @@ int cell_open(struct site *site, int flags, struct handle **handle);
 int cell_create(struct site *site, int flags, mode_t mode, struct facts *facts,
                 struct handle **handle);
 
-/* As site_facts(). */
+/* 1 if the site exists, and 0 if not. */
 int cell_facts(struct site *site, struct handle *handle, struct facts *facts);
 int cell_change(struct site *site, struct handle *handle, const struct fs_change *change);
 
 /* Refuses what a put to the site would: an unknown family, or a version that could not be kept. */
 int cell_check_writable(const struct site *site);
 
-/* EINVAL, saying what a file in the site's directory must be called. */
-int refuse_bare_name(const struct site *site);
-
 static inline enum mark_kind site_mark_kind(const struct site *site)
 {
     return site->kind == NODE_SCRATCH ? MARK_SCRATCH : MARK_CELL;
 }
 
-/* These need the file's row lock. */
-
-/* ENOSPC if all scratch files together would pass their limit. */
-int scratch_resize(struct fs *fs, struct file *file, uint64_t size);
-
-/* Gives up the fcntl locks of an owner, or with `all` every lock that was taken by the handle. */
+/* Gives up an owner's fcntl locks, or with `all` any that the handle took. Needs the row lock. */
 int locks_drop(struct cell_handle *cell, uint64_t owner, bool all);

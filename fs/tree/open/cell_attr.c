@@ -5,6 +5,7 @@
  * process that holds the cell open is told of its own copy, and then nothing may be cached.
  */
 #include "fs/tree/open/cell.h"
+#include "fs/tree/open/scratch.h"
 #include "fs/tree/path/stored.h"
 
 /* The file that the site's calls are about, with a reference; NULL if nobody has it open. */

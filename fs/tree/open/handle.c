@@ -3,6 +3,7 @@
 
 #include "engine/base/report.h"
 #include "fs/tree/open/cell.h"
+#include "fs/tree/open/scratch.h"
 #include "fs/tree/open/special_file.h"
 
 void handle_init(struct handle *handle, const struct handle_ops *ops, const struct site *site,
@@ -33,19 +34,6 @@ int fs_open(struct fs *fs, struct node *node, int flags, struct handle **handle)
     return rc;
 }
 
-/* A real file must never become a scratch file by mistake, and be lost at unmount. */
-static int check_scratch_creation(struct slice name, int flags, mode_t mode)
-{
-    bool is_bare = !memchr(name.data, ':', name.len);
-    bool is_exclusive = flags & O_EXCL;
-    bool is_copy = is_bare && is_exclusive && (flags & O_ACCMODE) == O_WRONLY;
-    bool is_mkstemp = is_exclusive && (flags & O_ACCMODE) == O_RDWR && !(mode & 0177);
-
-    if (!is_copy && (name_is_scratch(name) || is_mkstemp))
-        return 0;
-    return -EINVAL;
-}
-
 static int check_creation(const struct site *site, int flags, mode_t mode)
 {
     int rc = site_permit(site, W_OK);
@@ -53,7 +41,7 @@ static int check_creation(const struct site *site, int flags, mode_t mode)
     if (rc < 0 || site_is_value(site))
         return rc;
     if (site->kind == NODE_SCRATCH)
-        return check_scratch_creation(site->key, flags, mode) < 0 ? refuse_bare_name(site) : 0;
+        return scratch_check_creation(site, flags, mode);
     if (site->kind == NODE_COLUMN)
         return fail(EINVAL, "here a column is a directory: mkdir it, then write COLUMN/latest");
     if (site->kind == NODE_ROW)
@@ -78,7 +66,7 @@ int fs_create(struct fs *fs, struct node *parent, struct slice name, int flags, 
     if (rc == 0)
         rc = check_creation(&site, flags, mode);
     if (rc == 0)
-        rc = site_require_directory(fs, parent);
+        rc = site_require_parent(&site);
     if (rc == 0)
         rc = site_bind(&site);
     if (rc == 0)

@@ -335,13 +335,6 @@ int site_descend(struct site *site, struct slice name)
     return in & (IN_TABLE | IN_VIEW) ? descend_to_row(site, name) : descend_in_row(site, name);
 }
 
-int site_open_child(struct site *site, struct fs *fs, struct node *parent, struct slice name)
-{
-    int rc = site_open(site, fs, parent);
-
-    return rc < 0 ? rc : site_descend(site, name);
-}
-
 int site_bind(struct site *site)
 {
     struct fs *fs = site->fs;

@@ -7,6 +7,7 @@
 #include "engine/base/arena.h"
 #include "fs/tree/address.h"
 #include "fs/tree/path/node.h"
+#include "fs/tree/path/stale.h"
 
 struct site {
     struct fs *fs;
@@ -45,9 +46,6 @@ int site_await_closes(const struct site *site);
  * could, with the reason.
  */
 int site_descend(struct site *site, struct slice name);
-
-/* Both at once. */
-int site_open_child(struct site *site, struct fs *fs, struct node *parent, struct slice name);
 
 /* Finds or makes the node of the name descended to, and holds it until the site closes. */
 int site_bind(struct site *site);

@@ -1,0 +1,22 @@
+/* Whether a name exists, its attributes, and for how long the kernel may cache them. */
+#pragma once
+
+#include "fs/tree/path/site.h"
+
+/* What a stat depends on, beyond the path. */
+struct facts {
+    uint64_t size;
+    struct timespec mtime;
+    mode_t mode;           /* a scratch file's own permissions, or 0 */
+    int64_t expires_at_ms; /* 0 if they must not be cached at all */
+    bool is_removed;
+};
+
+/* For a name that the kernel believes in: 0 if it exists, and otherwise site_gone(). */
+int site_require(struct site *site);
+
+/* The same for the row or column that the site was descended from, before a name is added to it. */
+int site_require_parent(const struct site *site);
+
+/* Ends a call that made the site's name, or found it: it counts as a lookup. */
+void site_enter(struct site *site, const struct facts *facts, struct fs_entry *entry);

@@ -1,0 +1,13 @@
+/*
+ * The store has no empty rows, but after rm or mv a tool expects the directory to be there still.
+ * These two bracket a change that may take away a row's or a column's last cell.
+ */
+#pragma once
+
+#include "fs/tree/path/site.h"
+
+/* Keeps the row (and column) that holds the site listed, whatever happens to its cells. */
+int site_hold_directories(const struct site *site);
+
+/* Keeps listed just those that the change left empty. It leaves the thread's error as it is. */
+void site_settle_directories(const struct site *site);

@@ -1,0 +1,21 @@
+/*
+ * Tools' temporary files. They lie in rows, but in memory alone, so a real file must never become
+ * one by mistake: it would be lost at unmount.
+ */
+#pragma once
+
+#include "fs/tree/open/file.h"
+#include "fs/tree/path/site.h"
+
+/* Refuses it unless its name, or the way that it is being opened, marks it as temporary. */
+int scratch_check_creation(const struct site *site, int flags, mode_t mode);
+
+/* EINVAL, saying what a file in the site's directory must be called. */
+int refuse_bare_name(const struct site *site);
+
+/* Both need the file's row lock. ENOSPC if all scratch files together would pass their limit. */
+int scratch_resize(struct fs *fs, struct file *file, uint64_t size);
+int scratch_write(struct fs *fs, struct file *file, struct slice data, uint64_t offset);
+
+/* Names it in the log. */
+void scratch_report_lost(struct fs *fs, const struct address *at);
