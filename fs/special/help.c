@@ -93,7 +93,8 @@ static int generate_help(const struct place *place, struct output *output)
         buf_add_str(out, "\nThese names work here, though ls never shows them:\n");
     if (has_cells && !place->all_versions)
         add_entry(out, ".versions",
-                  "The same directory, with each cell as a directory of its versions.\n");
+                  "The same directory, with each cell as a directory of its versions.\n"
+                  "  ls -R .versions\n");
 
     for (const struct special *const *each = specials; *each; each++) {
         const struct special *special = *each;

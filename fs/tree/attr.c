@@ -119,10 +119,10 @@ int site_require_parent(const struct site *site)
     struct site parent;
     int rc = site_open(&parent, site->fs, site->parent);
 
-    if (rc == 0)
-        rc = site_require(&parent);
+    if (rc == 0 && (rc = site_exists(&parent)) == 0)
+        rc = absent();
     site_close(&parent);
-    return rc;
+    return MIN(rc, 0);
 }
 
 static int64_t time_to_live_ms(const struct site *site, const struct facts *facts)

@@ -15,7 +15,10 @@ struct facts {
 /* For a name that the kernel believes in: 0 if it exists, and otherwise site_gone(). */
 int site_require(struct site *site);
 
-/* The same for the row or column that the site was descended from, before a name is added to it. */
+/*
+ * Before adding a name: ENOENT if the row or column that it was descended from is gone. Never
+ * site_gone(), since this may be the second try of an open that was told ESTALE of the old cell.
+ */
 int site_require_parent(const struct site *site);
 
 /* Ends a call that made the site's name, or found it: it counts as a lookup. */

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <time.h>
 
+#include "engine/query/text.h"
 #include "fs/tree/caller.h"
 #include "fs/tree/path/site.h"
 
@@ -58,14 +59,18 @@ void fs_note_refusal(struct fs *fs, struct node *node, struct slice name, int rc
     error_raise(&refusal.error);
 }
 
-/* What a user typed must not forge a line, nor reach a terminal as a command. */
+/* What a user typed must not forge a line, reach a terminal as a command, or be binary to grep. */
 static void add_printable(struct buf *out, const char *text)
 {
-    for (; *text; text++) {
-        if ((unsigned char)*text < 0x20 || *text == 0x7F)
-            buf_printf(out, "%%%02X", (unsigned)*text);
+    for (struct slice rest = slice_str(text); rest.len;) {
+        unsigned char byte = (unsigned char)rest.data[0];
+        size_t len = byte < 0x20 || byte == 0x7F ? 0 : utf8_char_length(rest);
+
+        if (len)
+            buf_add(out, rest.data, len);
         else
-            buf_add_byte(out, *text);
+            buf_printf(out, "%%%02X", byte);
+        rest = slice_tail(rest, MAX(len, 1));
     }
 }
 

@@ -114,11 +114,15 @@ SEGMENT(from, "/KEY",
 SEGMENT(after, "/KEY",
         "The rows after KEY: the next page of a listing.\n"
         "  ls -U .after/u20/.limit/20\n");
-SEGMENT(to, "/KEY", "The rows up to, but not including, KEY.\n");
+SEGMENT(to, "/KEY",
+        "The rows up to, but not including, KEY.\n"
+        "  cat .to/2027/.count\n");
 SEGMENT(reverse, "",
         "The same rows in the opposite order.\n"
         "  ls -U .reverse/.limit/1\n");
-SEGMENT(skip, "/N", "All but the first N rows, once they are filtered and ordered.\n");
+SEGMENT(skip, "/N",
+        "All but the first N rows, once they are filtered and ordered.\n"
+        "  ls -U .skip/20/.limit/10\n");
 SEGMENT(limit, "/N",
         "At most N rows, once they are filtered, ordered and skipped.\n"
         "  cat .limit/10/.csv\n");

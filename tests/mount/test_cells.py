@@ -119,6 +119,12 @@ def test_an_open_cell_follows_its_row(row):
     row.fs.sh("cd t; exec 3> s/d:f 4> s/d:new; mv s r; exec 3>&- 4>&-; cat r/d:{f,new}", "")
 
 
+def test_a_row_does_not_move_where_its_open_cell_could_not_be_stored(row):
+    row.fs.sh("rowfs create fixed other")
+    row.sh("exec 3> d:f; mv ../r $MNT/fixed || echo a >&3; grep -q 'no family' $MNT/.errors")
+    assert row.history() == ["a\n"]
+
+
 def test_appenders_lose_nothing(row):
     row.sh("for n in 1 2 3 4; do for i in {1..25}; do echo $n $i >> d:f; done & done; wait")
     assert len(set(row.cell.read_text().splitlines())) == 100
@@ -341,6 +347,14 @@ def test_a_private_mapping_reads_the_value(row):
     row.cell.write_bytes(b"x" * 9000)
     with row.cell.open("rb") as file, mmap.mmap(file.fileno(), 0, mmap.MAP_PRIVATE) as mapped:
         assert mapped[:] == b"x" * 9000
+
+
+def test_a_private_mapping_reads_a_generated_file(row):
+    row.cell.write_bytes(b"x" * 9000)
+    with (row.fs / "t/.csv").open("rb") as file:
+        reader = "import mmap; print(mmap.mmap(0, 0, mmap.MAP_PRIVATE)[:].decode(), end='')"
+        mapped = subprocess.run([sys.executable, "-c", reader], stdin=file, stdout=subprocess.PIPE)
+    assert mapped.stdout == b"row,d:f\nr," + b"x" * 9000 + b"\n"
 
 
 @pytest.mark.embedded

@@ -41,6 +41,11 @@ def test_a_row_that_rm_left_with_cells_goes_with_them(fs):
     fs.sh("echo x > t/r/d:a", status=FAILS, err="No such file")
 
 
+def test_a_shell_inside_a_row_that_is_gone_is_told_so(fs):
+    script = "mkdir -p t/r; cd t/r; echo a > d:q; stat d:q; echo del . > .batch; echo b > d:q"
+    fs.sh(script, status=FAILS, err="d:q: No such file")
+
+
 @pytest.mark.parametrize(
     ("command", "error", "reason"),
     [
@@ -56,6 +61,11 @@ def test_a_row_that_rm_left_with_cells_goes_with_them(fs):
             errno.EINVAL,
             "/t/a%0Ab\teach key has one name in a path; use 'a%0Ab'",
         ),
+        ("mkdir t/$'\\xff'", errno.EINVAL, "/t/%FF\teach key has one name in a path; use '%FF'"),
+        ("mv t/r/d:q t/", errno.EPERM, "own depth"),
+        ("mv t/r .", errno.EPERM, "own depth"),
+        ("mv t/r t/.versions/s", errno.EPERM, "one layout"),
+        ("mv t/r/d:q t/r/.versions/d:q/latest", errno.EPERM, "same data"),
         ("echo > t/r/:q", errno.EINVAL, "family"),
         ("echo > t/r/.csv", errno.EINVAL, "meaning elsewhere"),
         ("echo > t/r/.versions/d:q/007", errno.EINVAL, "use '7'"),

@@ -6,6 +6,8 @@
  *   scratch file         to a scratch name  moves it
  *   scratch file         to a cell          is a put, and how most tools save
  *   cell                 to NAME~           hides the cell behind a copy, and is how editors save
+ *
+ * mv reports EINVAL as a move "to a subdirectory of itself", so only a bad name gets that.
  */
 #include <stdio.h>
 
@@ -35,6 +37,20 @@ static void move_marks(struct fs *fs, const struct address *from, const struct a
     }
 }
 
+/* What is open in a row follows it, and must not find at its close that it cannot be stored. */
+static int check_open_cells(const struct site *from, const struct site *to)
+{
+    int rc = 0;
+
+    pthread_mutex_lock(&from->fs->lock);
+    overlay_for_each(mark, from->fs, MARK_CELL, &from->at) {
+        if (rc == 0)
+            rc = schema_admits_family(to->schema, column_key_split(mark->at.column).family);
+    }
+    pthread_mutex_unlock(&from->fs->lock);
+    return rc;
+}
+
 static int rename_directory(struct site *from, struct site *to)
 {
     struct fs *fs = from->fs;
@@ -42,16 +58,16 @@ static int rename_directory(struct site *from, struct site *to)
     enum mark_kind empty = is_row ? MARK_EMPTY_ROW : MARK_EMPTY_COLUMN;
 
     if (site_shows_versions(from) != site_shows_versions(to))
-        return fail(EINVAL, "a row cannot move into or out of .versions; use one layout for both");
+        return fail(EPERM, "a row cannot move into or out of .versions; use one layout for both");
     pthread_mutex_lock(&fs->lock);
     bool is_occupied = overlay_first_shown(fs, MARK_CELL, &to->at);
     pthread_mutex_unlock(&fs->lock);
     if (is_occupied)
         return fail(ENOTEMPTY, "the target has files in it; remove it first");
 
-    int rc = is_row ? move_row(fs, &from->at, &to->at) : cell_check_writable(to);
-    if (rc == 0 && !is_row)
-        rc = move_value(fs, &from->at, &to->at, true);
+    int rc = is_row ? check_open_cells(from, to) : cell_check_writable(to);
+    if (rc == 0)
+        rc = is_row ? move_row(fs, &from->at, &to->at) : move_value(fs, &from->at, &to->at, true);
     if (rc < 0)
         return rc;
 
@@ -217,6 +233,11 @@ static int rename_file(struct site *from, struct site *to, struct slice name, bo
     return rc;
 }
 
+static int refuse_other_depth(void)
+{
+    return fail(EPERM, "tables, rows and cells each stay at their own depth in the tree");
+}
+
 static int check_kinds(const struct site *from, const struct site *to)
 {
     if (from->place.special || from->kind == NODE_VERSIONS)
@@ -225,7 +246,7 @@ static int check_kinds(const struct site *from, const struct site *to)
         return fail(EINVAL, "%.*s is part of the tree; write to it instead", SLICE_ARG(to->key));
     if (node_kind_is_directory(from->kind) ? from->kind != to->kind
                                            : node_kind_is_directory(to->kind))
-        return fail(EINVAL, "tables, rows and cells each stay at their own depth in the tree");
+        return refuse_other_depth();
     return 0;
 }
 
@@ -282,7 +303,7 @@ static int rename_within_tables(struct site *from, struct site *to, struct slice
     if (rc == 0 && from->at.table != to->at.table)
         rc = site_permit(from, R_OK);
     if (rc == 0 && is_same_place(from, to))
-        rc = fail(EINVAL, "both names lead to the same data");
+        rc = fail(EPERM, "both names lead to the same data");
     if (rc == 0)
         rc = site_bind(from);
     if (rc == 0)
@@ -321,7 +342,7 @@ int fs_rename(struct fs *fs, struct node *parent, struct slice name, struct node
     if (rc == 0 && (flags & ~RENAME_NOREPLACE))
         rc = fail(EINVAL, "two names cannot be exchanged; use a transaction in .batch");
     if (rc == 0 && (from.kind == NODE_ROOT) != (to.kind == NODE_ROOT))
-        rc = fail(EINVAL, "tables, rows and cells each stay at their own depth in the tree");
+        rc = refuse_other_depth();
     if (rc == 0)
         rc = site_descend(&from, name);
     if (rc == 0 && from.kind == NODE_TABLE) {

@@ -168,10 +168,19 @@ int generated_size(struct site *site, uint64_t *size)
     return 0;
 }
 
+/* sendfile stops at the size that the kernel has. That is right after an fstat, as mmap needs. */
+static bool kernel_knows_size(const struct handle *handle, uint64_t size)
+{
+    pthread_mutex_lock(&handle->fs->lock);
+    bool knows = handle->node->kernel_size == size;
+    pthread_mutex_unlock(&handle->fs->lock);
+    return knows;
+}
+
 static int generated_read(struct handle *handle, const struct fs_read *read, struct buf *out)
 {
     const struct spill *spill = &container_of(handle, struct generated_handle, handle)->text->spill;
-    int rc = special_check_read(read);
+    int rc = kernel_knows_size(handle, spill_size(spill)) ? 0 : special_check_read(read);
 
     if (rc < 0 || read->offset >= spill_size(spill))
         return rc;
