@@ -65,7 +65,7 @@ struct scan {
     struct slice after_family;
     struct slice after_qualifier;
 
-    /* Only rows stored within these bounds, taken from store_regions(), for parallel scans. */
+    /* For one part of a long scan: only rows stored within bounds that the store gave. */
     struct key_range region;
 
     const struct column *columns; /* in any order, and may overlap; none means all */

@@ -193,6 +193,15 @@ int store_regions(struct store *store, uint64_t table, struct region_list *list)
     return rc;
 }
 
+int store_cuts(struct store *store, uint64_t table, struct key_range rows, uint64_t bytes,
+               struct buf *cuts)
+{
+    if (store->traits.remote)
+        return 0;
+    DESCEND_TO(cuts);
+    return store->ops->cuts(store, table, rows, bytes, cuts);
+}
+
 int store_stats(struct store *store, uint64_t table, struct stats *stats)
 {
     DESCEND_TO(stats);

@@ -131,6 +131,13 @@ int store_configure(struct store *store, struct slice lines);
 
 int store_regions(struct store *store, uint64_t table, struct region_list *list);
 
+/*
+ * Adds, as strings in ascending order, keys that cut `rows` into runs of about `bytes` on disk.
+ * They are as stored, and lie past the start of `rows` within its region. There may be none.
+ */
+int store_cuts(struct store *store, uint64_t table, struct key_range rows, uint64_t bytes,
+               struct buf *cuts);
+
 /* For one table, or with 0 for the whole store. */
 int store_stats(struct store *store, uint64_t table, struct stats *stats);
 int store_space(struct store *store, struct space *space);
@@ -167,6 +174,8 @@ struct store_ops {
     void (*settings)(struct store *store, struct settings *settings);
     int (*configure)(struct store *store, struct slice lines);
     int (*regions)(struct store *store, uint64_t table, struct region_list *list);
+    int (*cuts)(struct store *store, uint64_t table, struct key_range rows, uint64_t bytes,
+                struct buf *cuts); /* not on a cluster */
     int (*stats)(struct store *store, uint64_t table, struct stats *stats);
     int (*space)(struct store *store, struct space *space);
     int64_t (*now_ms)(struct store *store);

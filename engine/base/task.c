@@ -2,6 +2,7 @@
 
 #include <signal.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "engine/base/error.h"
 
@@ -24,6 +25,12 @@ struct task *task_enter(struct task *task)
 struct task *task_current(void)
 {
     return current;
+}
+
+void task_init_helper(struct task *helper)
+{
+    *helper = current ? (struct task){current->uid, current->gid, current->pid}
+                      : (struct task){geteuid(), getegid(), getpid()};
 }
 
 void task_will_block(void)

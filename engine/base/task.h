@@ -29,6 +29,9 @@ struct task {
 struct task *task_enter(struct task *task);
 struct task *task_current(void);
 
+/* Makes a task for other threads to help this one under: the same caller, its own interrupt. */
+void task_init_helper(struct task *helper);
+
 /* Call before a disk or network wait, or any work that grows with the data. Cheap to repeat. */
 void task_will_block(void);
 

@@ -5,6 +5,7 @@
 #include "engine/local/admin/admin.h"
 #include "engine/local/inspect.h"
 #include "engine/local/read/cursor.h"
+#include "engine/local/read/cuts.h"
 #include "engine/local/read/lookup.h"
 #include "engine/local/recover.h"
 #include "engine/local/work/log_upkeep.h"
@@ -202,6 +203,7 @@ static const struct store_ops local_ops = {
     .load = local_load,
     .settings = local_settings,
     .configure = local_configure,
+    .cuts = local_cuts,
     .regions = local_regions,
     .stats = local_stats,
     .space = local_space,

@@ -39,6 +39,7 @@ engine_sources += files(
   'memstore.c',
   'read/column.c',
   'read/cursor.c',
+  'read/cuts.c',
   'read/family_scan.c',
   'read/history.c',
   'read/lookup.c',

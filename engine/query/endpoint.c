@@ -1,6 +1,6 @@
 /*
- * A part, to the endpoint, is all the regions that one worker reads, so memory does not grow with
- * their number. The first part begins before any worker starts, and only it can select columns.
+ * A part, to the endpoint, is all that one worker reads, so memory does not grow with the
+ * table. The first part begins before any worker starts, and only it can select columns.
  */
 #include "engine/query/endpoint.h"
 
@@ -28,7 +28,7 @@ struct runner {
     struct part {
         void *state;
         bool has_begun;
-    } parts[PARALLEL_WORKERS_MAX];
+    } parts[PARTS_AT_ONCE_MAX];
 };
 
 const char *endpoint_spill_directory(const struct rowfs_call *call)
@@ -137,7 +137,7 @@ static int merge_and_finish(struct runner *runner)
     int rc = 0;
 
     error_clear();
-    for (size_t i = 1; i < PARALLEL_WORKERS_MAX && rc == 0; i++) {
+    for (size_t i = 1; i < PARTS_AT_ONCE_MAX && rc == 0; i++) {
         if (runner->parts[i].has_begun)
             rc = hook_result(runner, endpoint->merge(&runner->call, state, runner->parts[i].state));
     }
@@ -165,7 +165,7 @@ int endpoint_call(struct store *store, const struct query *query,
     if (rc == 0)
         rc = merge_and_finish(&runner);
 
-    for (size_t i = 0; i < PARALLEL_WORKERS_MAX; i++) {
+    for (size_t i = 0; i < PARTS_AT_ONCE_MAX; i++) {
         if (runner.parts[i].has_begun && request->endpoint->end)
             request->endpoint->end(runner.parts[i].state);
     }

@@ -1,11 +1,13 @@
 engine_sources += files(
   'access.c',
+  'ahead.c',
   'endpoint.c',
   'explain.c',
   'filter.c',
   'matching.c',
   'ordered.c',
   'parallel.c',
+  'parts.c',
   'plan.c',
   'query.c',
   'sort_buffer.c',

@@ -1,18 +1,11 @@
-/* Runs a query a region at a time on several threads, all at one moment. */
+/* Runs a query a part at a time on several threads, all at one moment. */
 #pragma once
 
-#include "engine/query/query.h"
-
-enum {
-    PARALLEL_WORKERS_MAX = 8
-};
-
-/* How many regions are worth reading at once. */
-size_t parallel_width(const struct store *store);
+#include "engine/query/parts.h"
 
 /*
  * Takes the cursor of one part, which the runner closes. Calls with the same `worker`, a number
- * below PARALLEL_WORKERS_MAX, never overlap.
+ * below PARTS_AT_ONCE_MAX, never overlap.
  */
 typedef int parallel_work(void *arg, size_t worker, struct cursor *cursor);
 

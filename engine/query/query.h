@@ -38,7 +38,7 @@ struct query {
     const struct moment *moment; /* NULL is the moment the cursor opens */
 
     struct key_range rows;   /* from K up to K followed by a zero byte is a point lookup */
-    struct key_range region; /* as in a scan; the parallel runner sets it */
+    struct key_range region; /* as in a scan; parts_next() sets it */
 
     const struct column *columns; /* none means all */
     size_t column_count;

@@ -197,6 +197,14 @@ void spill_reader_restart(struct spill_reader *reader)
     buf_clear(&reader->window);
 }
 
+void spill_reader_rewind(struct spill_reader *reader)
+{
+    if (reader->window.len == spill_size(reader->spill))
+        reader->consumed = 0;
+    else
+        spill_reader_restart(reader);
+}
+
 void spill_reader_release(struct spill_reader *reader)
 {
     buf_release(&reader->window);

@@ -57,4 +57,8 @@ int spill_reader_next(struct spill_reader *reader, struct slice *key, struct sli
 
 /* Starts over, to read all that the spill now holds. */
 void spill_reader_restart(struct spill_reader *reader);
+
+/* The same, for a spill that has not changed. A small one is not read again. */
+void spill_reader_rewind(struct spill_reader *reader);
+
 void spill_reader_release(struct spill_reader *reader);

@@ -15,7 +15,6 @@
 struct cells {
     struct buf path; /* ROW/COLUMN/ of the stacked lines */
     size_t row_len;  /* of its ROW/ */
-    bool has_begun;
     struct buf scratch;
     struct spill stack; /* VERSION<TAB>VALUE, a newline, and their length in 4 bytes */
 };
@@ -32,19 +31,6 @@ static void add_version(struct buf *out, int64_t version)
     buf_add(out, digits + start, sizeof(digits) - start);
 }
 
-static void add_path(struct cells *cells, struct buf *out)
-{
-    struct slice path = buf_slice(&cells->path);
-
-    /* At the start of a file, a key's U+FEFF would be dropped as a byte-order mark. */
-    if (!cells->has_begun && slice_starts_with(path, SLICE(UTF8_MARK))) {
-        buf_add_str(out, "%EF%BB%BF");
-        path = slice_tail(path, strlen(UTF8_MARK));
-    }
-    cells->has_begun = true;
-    buf_add_slice(out, path);
-}
-
 static int pop_line(struct cells *cells, uint64_t *end, struct output *out)
 {
     char trailer[4];
@@ -55,7 +41,7 @@ static int pop_line(struct cells *cells, uint64_t *end, struct output *out)
 
     size_t len = load_u32(trailer);
     *end -= sizeof(trailer) + len;
-    add_path(cells, &out->buf);
+    buf_add_slice(&out->buf, buf_slice(&cells->path));
     if (buf_reserve(&out->buf, len)) {
         rc = spill_read(&cells->stack, *end, out->buf.data + out->buf.len, len);
         out->buf.len += len;
@@ -77,10 +63,18 @@ static int end_column(void *state, struct output *out)
 static int begin_row(void *state, struct slice key, struct output *out)
 {
     struct cells *cells = state;
+    struct buf *name = &cells->scratch;
 
     (void)out;
-    buf_clear(&cells->path);
-    name_add_row(&cells->path, key);
+    buf_clear(name);
+    name_add_row(name, key);
+    if (name->failed)
+        return buf_status(name);
+
+    /* At the start of a file, a key's U+FEFF would be dropped as a byte-order mark. */
+    bool has_mark = slice_starts_with(buf_slice(name), SLICE(UTF8_MARK));
+    buf_set(&cells->path, has_mark ? SLICE("%EF%BB%BF") : SLICE(""));
+    buf_add_slice(&cells->path, slice_tail(buf_slice(name), has_mark ? strlen(UTF8_MARK) : 0));
     buf_add_byte(&cells->path, '/');
     cells->row_len = cells->path.len;
     return buf_status(&cells->path);
@@ -120,19 +114,25 @@ static int push_line(void *state, const struct cell *cell, struct output *out)
     return line->failed ? buf_status(line) : spill_add(&cells->stack, buf_slice(line));
 }
 
-static int generate(const struct place *place, struct output *out)
+static int write_lines(const void *arg, const struct query *part, struct output *out)
 {
     static const struct row_writer writer = {begin_row, push_line, end_column};
+    const struct place *place = arg;
     struct cells cells = {.stack = {.directory = spill_directory(place->store)}};
-    struct query query = place_query(place);
+    int rc = walk_rows(place->store, part, &writer, &cells, out);
 
-    query.max_versions = ALL_VERSIONS;
-
-    int rc = walk_rows(place->store, &query, &writer, &cells, out);
     spill_release(&cells.stack);
     buf_release(&cells.scratch);
     buf_release(&cells.path);
-    return MIN(rc, 0);
+    return rc;
+}
+
+static int generate(const struct place *place, struct output *out)
+{
+    struct query query = place_query(place);
+
+    query.max_versions = ALL_VERSIONS;
+    return walk_in_parts(place->store, &query, write_lines, place, out);
 }
 
 const struct special cells_special = {

@@ -13,8 +13,8 @@ enum dialect {
 };
 
 struct grid {
+    struct store *store;
     enum dialect dialect;
-    struct spill columns;
     struct spill_reader unfilled; /* the columns that the current line has not reached */
 };
 
@@ -64,7 +64,7 @@ static int begin_row(void *state, struct slice key, struct output *out)
         name_add_row(&out->buf, key);
     else
         add_field(grid, &out->buf, key);
-    spill_reader_restart(&grid->unfilled);
+    spill_reader_rewind(&grid->unfilled);
     return 0;
 }
 
@@ -107,28 +107,35 @@ static int end_row(void *state, struct output *out)
     return rc;
 }
 
-static int generate_grid(const struct place *place, enum dialect dialect, struct output *out)
+static int write_rows(const void *arg, const struct query *part, struct output *out)
 {
     static const struct row_writer writer = {begin_row, add_cell, end_row};
+    const struct grid *whole = arg;
+    struct grid grid = {whole->store, whole->dialect, {.spill = whole->unfilled.spill}};
+    int rc = walk_rows(grid.store, part, &writer, &grid, out);
+
+    spill_reader_release(&grid.unfilled);
+    return rc;
+}
+
+static int generate_grid(const struct place *place, enum dialect dialect, struct output *out)
+{
     struct query query = place_query(place);
-    struct grid grid = {
-        .dialect = dialect,
-        .columns = {.directory = spill_directory(place->store)},
-        .unfilled = {.spill = &grid.columns},
-    };
+    struct spill columns = {.directory = spill_directory(place->store)};
+    struct grid grid = {place->store, dialect, {.spill = &columns}};
     int rc = store_moment_begin(place->store, &query.moment);
 
     if (rc < 0)
         return rc;
-    rc = header_find(place->store, &query, &grid.columns);
+    rc = header_find(place->store, &query, &columns);
     if (rc == 0)
         rc = write_header(&grid, out);
     if (rc == 0)
-        rc = walk_rows(place->store, &query, &writer, &grid, out);
+        rc = walk_in_parts(place->store, &query, write_rows, &grid, out);
     store_moment_end(place->store, query.moment);
     spill_reader_release(&grid.unfilled);
-    spill_release(&grid.columns);
-    return MIN(rc, 0);
+    spill_release(&columns);
+    return rc;
 }
 
 static int generate_csv(const struct place *place, struct output *out)

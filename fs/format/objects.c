@@ -32,12 +32,18 @@ static int end_object(void *state, struct output *out)
 
 static const struct row_writer object_writer = {begin_object, add_member, end_object};
 
+static int write_lines(const void *arg, const struct query *part, struct output *out)
+{
+    const struct place *place = arg;
+
+    return walk_rows(place->store, part, &object_writer, NULL, out);
+}
+
 static int generate_lines(const struct place *place, struct output *out)
 {
     struct query query = place_query(place);
-    int rc = walk_rows(place->store, &query, &object_writer, NULL, out);
 
-    return MIN(rc, 0);
+    return walk_in_parts(place->store, &query, write_lines, place, out);
 }
 
 const struct special jsonl_special = {

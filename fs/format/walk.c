@@ -1,5 +1,7 @@
 #include "fs/format/walk.h"
 
+#include "engine/query/ahead.h"
+
 int walk_rows(struct store *store, const struct query *query, const struct row_writer *writer,
               void *state, struct output *out)
 {
@@ -29,4 +31,49 @@ int walk_rows(struct store *store, const struct query *query, const struct row_w
     if (rc == 0 && has_rows)
         rc = writer->end_row(state, out);
     return rc < 0 ? rc : has_rows;
+}
+
+struct writing {
+    part_writer *write;
+    const void *arg;
+};
+
+struct part_output {
+    struct output output;
+    struct ahead_queue *queue;
+};
+
+static int drain_to_queue(struct output *output)
+{
+    return ahead_give(container_of(output, struct part_output, output)->queue, &output->buf);
+}
+
+static int write_part(void *arg, const struct query *part, struct ahead_queue *queue)
+{
+    const struct writing *writing = arg;
+    struct part_output out = {{.drain = drain_to_queue}, queue};
+    int rc = writing->write(writing->arg, part, &out.output);
+
+    if (rc >= 0)
+        rc = drain_to_queue(&out.output);
+    buf_release(&out.output.buf);
+    return rc;
+}
+
+int walk_in_parts(struct store *store, const struct query *query, part_writer *write,
+                  const void *arg, struct output *out)
+{
+    struct writing writing = {write, arg};
+    struct ahead *ahead;
+    struct slice text;
+    int rc = ahead_start(store, query, write_part, &writing, &ahead);
+
+    if (rc == 0)
+        rc = write(arg, query, out);
+    while (ahead && rc >= 0 && (rc = ahead_take(ahead, &text)) > 0) {
+        buf_add_slice(&out->buf, text);
+        rc = output_step(out);
+    }
+    ahead_stop(ahead);
+    return MIN(rc, 0);
 }

@@ -14,3 +14,10 @@ struct row_writer {
 /* 1 if there was any row, else 0. */
 int walk_rows(struct store *store, const struct query *query, const struct row_writer *writer,
               void *state, struct output *out);
+
+/* Writes the rows of a query, or of one part of it. Several calls may run at once. */
+typedef int part_writer(const void *arg, const struct query *part, struct output *out);
+
+/* Adds what `write` would make of the whole query, sharing the work among threads. */
+int walk_in_parts(struct store *store, const struct query *query, part_writer *write,
+                  const void *arg, struct output *out);

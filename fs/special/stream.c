@@ -88,7 +88,6 @@ static void stream_free(struct stream *stream)
 static int stream_open(const struct place *place, int flags, void **state)
 {
     struct stream *stream = mem_zalloc(sizeof(*stream));
-    const struct task *caller = task_current();
 
     (void)flags;
     if (!stream)
@@ -97,9 +96,7 @@ static int stream_open(const struct place *place, int flags, void **state)
     stream->place.special = find_source(place);
     stream->place.arguments[0] = SLICE("");
     stream->output.drain = hand_over;
-    stream->task.uid = caller ? caller->uid : geteuid();
-    stream->task.gid = caller ? caller->gid : getegid();
-    stream->task.pid = caller ? caller->pid : getpid();
+    task_init_helper(&stream->task);
     pthread_mutex_init(&stream->lock, NULL);
     pthread_cond_init(&stream->changed, NULL);
 

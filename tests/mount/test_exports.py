@@ -79,6 +79,25 @@ def test_cells_keeps_a_first_key_that_looks_like_a_byte_order_mark(fs):
     fs.sh("rowfs import copy t/.cells; ls copy", "\ufeffk\n")
 
 
+@pytest.mark.parametrize("schema", ["", "splits=keys:r1000,r1001", "salt=3"])
+def test_a_table_that_is_read_in_parts_gives_each_row_once_and_in_order(fs, schema):
+    generator = random.Random(1)
+    rows = [(f"r{n:04}", str(n), generator.randbytes(500).hex()) for n in range(4000)]
+    lines = ["\t".join(row) + "\n" for row in rows]
+    header = "row\td:n\td:text\n"
+    fs.sh(
+        f"rowfs create t d {schema}; rowfs import t -; echo flush > t/.ctl",
+        stdin=header + "".join(lines),
+    )
+
+    fs.sh("rowfs export t --format tsv", header + "".join(lines))
+    fs.sh("cat t/.after/r0499/.reverse/.tsv", header + "".join(reversed(lines[500:])))
+    fs.sh("jq -r .row t/.jsonl", "".join(f"{key}\n" for key, _, _ in rows))
+    fs.sh("grep /d:n/ t/.cells | cut -f2", "".join(f"{n}\n" for _, n, _ in rows))
+    fs.sh("rowfs sql . 'select * from t' | tail -4000", "".join(lines))
+    fs.sh("cat t/.count t/.sum/d:n", f"4000\n{sum(range(4000))}\n")
+
+
 def test_a_copier_that_trusts_the_size_gets_every_byte(fs):
     fs.sh("(echo id,n; seq 40000 | sed 's/.*/k&,&/') | rowfs import t -; rowfs export t > $S/right")
     for copy in [

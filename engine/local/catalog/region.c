@@ -98,6 +98,21 @@ uint64_t region_file_bytes(const struct region *region)
     return bytes;
 }
 
+const struct source *region_largest_file(const struct region *region)
+{
+    const struct source *largest = NULL;
+
+    for (size_t i = 0; i < region->shelf_count; i++) {
+        const struct shelf *shelf = &region->shelves[i];
+
+        for (size_t j = shelf->memstore_count; j < shelf->count; j++) {
+            if (!largest || shelf->sources[j].bytes > largest->bytes)
+                largest = &shelf->sources[j];
+        }
+    }
+    return largest;
+}
+
 bool region_shares(const struct region *region, const struct store_file *file)
 {
     return !key_range_holds(region->life->keys, file->summary.first_key) ||

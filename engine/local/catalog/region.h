@@ -45,6 +45,7 @@ struct region *region_ref(struct region *region);
 void region_unref(struct region *region); /* NULL is fine */
 
 uint64_t region_file_bytes(const struct region *region);
+const struct source *region_largest_file(const struct region *region); /* NULL if it has none */
 
 /* Whether the file also holds rows of other regions. */
 bool region_shares(const struct region *region, const struct store_file *file);

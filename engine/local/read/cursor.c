@@ -50,11 +50,13 @@ static void close_region(struct local_cursor *self)
 static int open_region(struct local_cursor *self)
 {
     struct region_life *life = self->table->regions[self->region_at]->life;
+    bool is_part_of_long_scan = self->scan->region.start.len || self->scan->region.stop.len;
     struct selection selection = {
         .keys = key_range_intersect(self->keys, life->keys),
         .stem = self->scan->one_row ? key_stem(self->keys.start) : SLICE(""),
         .versions = self->scan->versions,
-        .options = {self->moment.sequence, CACHE_EVICT_FOR, &self->table->life->counters},
+        .options = {self->moment.sequence, is_part_of_long_scan ? CACHE_IF_ROOM : CACHE_EVICT_FOR,
+                    &self->table->life->counters},
     };
     int rc = 0;
 

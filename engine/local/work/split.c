@@ -15,21 +15,6 @@ bool split_is_due(const struct region *region, const struct tuning *tuning)
     return bytes >= (uint64_t)tuning->split_size && bytes > unsplittable + unsplittable / 4;
 }
 
-static const struct source *largest_file(const struct region *region)
-{
-    const struct source *largest = NULL;
-
-    for (size_t i = 0; i < region->shelf_count; i++) {
-        const struct shelf *shelf = &region->shelves[i];
-
-        for (size_t j = shelf->memstore_count; j < shelf->count; j++) {
-            if (!largest || shelf->sources[j].bytes > largest->bytes)
-                largest = &shelf->sources[j];
-        }
-    }
-    return largest;
-}
-
 /* Moves to the middle one of the few entries that lie within `keys`. */
 static int seek_middle_entry(struct iterator *entries, struct key_range keys)
 {
@@ -90,7 +75,7 @@ static int first_row_from(const struct region *region, struct slice key, struct 
 /* Sets `stem` to a row that has another before it in the region, or empties it. */
 static int choose_row(const struct region *region, struct buf *stem)
 {
-    const struct source *largest = largest_file(region);
+    const struct source *largest = region_largest_file(region);
     struct buf middle = {0};
     struct buf second = {0};
     int rc = first_row_from(region, region->life->keys.start, stem);

@@ -55,7 +55,7 @@ static inline bool reading_lists_keys(const struct reading *reading)
 /* Reads on the caller's thread. */
 int merger_open(const struct reading *reading, struct row_stream **stream);
 
-/* The same rows in the same order. If they span regions, other threads read several at once. */
+/* The same rows in the same order. If they are many, other threads read several parts at once. */
 int ahead_open(const struct reading *reading, struct row_stream **stream);
 
 /* Rows set aside by the value of one column: what a join uses in place of a missing index. */

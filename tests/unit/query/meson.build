@@ -1,5 +1,6 @@
 foreach name : [
   'formats',
+  'parts',
   'runner',
   'sorter',
   'text',

@@ -1,0 +1,99 @@
+#include "engine/local/read/cuts.h"
+
+#include "engine/base/coding.h"
+#include "engine/local/key.h"
+#include "engine/local/state.h"
+
+/* An index holds only the start of a key, but any bytes will do for a cut. */
+static int row_of_block(const struct file_index *index, size_t number, struct buf *row)
+{
+    const struct index_entry *block = &index->blocks[number];
+    struct slice rest = slice_of(index->keys->data + block->key_offset, block->key_len);
+    struct slice run;
+
+    buf_clear(row);
+    while (slice_cut(&rest, '\0', &run) && slice_starts_with(rest, SLICE("\xff"))) {
+        buf_add(row, run.data, run.len + 1);
+        rest = slice_tail(rest, 1);
+    }
+    buf_add_slice(row, run);
+    return buf_status(row);
+}
+
+/* Sets `number` to the block in which `row` would be. */
+static int find_block(const struct file_index *index, struct slice row, size_t *number)
+{
+    struct buf key = {0};
+    int rc = key_for_row(&key, row, KEY_ROW);
+
+    *number = file_index_find(index, buf_slice(&key));
+    buf_release(&key);
+    return rc;
+}
+
+static int cut_file(const struct file_index *index, struct key_range rows, uint64_t bytes,
+                    struct buf *cuts)
+{
+    struct buf row = {0};
+    struct buf last = {0};
+    size_t first = 0;
+    size_t end = index->block_count;
+    int rc = buf_set(&last, rows.start);
+
+    if (rc == 0)
+        rc = find_block(index, rows.start, &first);
+    if (rc == 0 && rows.stop.len)
+        rc = find_block(index, rows.stop, &end);
+    for (size_t at = first; rc == 0 && at + 1 < end; at++) {
+        if (index->blocks[at + 1].offset - index->blocks[first].offset < bytes)
+            continue;
+        first = at + 1;
+        rc = row_of_block(index, at, &row);
+        if (rc == 0 && slice_compare(buf_slice(&row), buf_slice(&last)) > 0 &&
+            key_range_holds(rows, buf_slice(&row))) {
+            buf_add_string(cuts, buf_slice(&row));
+            rc = buf_set(&last, buf_slice(&row));
+        }
+    }
+    buf_release(&row);
+    buf_release(&last);
+    return rc < 0 ? rc : buf_status(cuts);
+}
+
+static int cut_region(const struct region *region, struct key_range rows, uint64_t bytes,
+                      struct buf *cuts)
+{
+    const struct source *largest = region_largest_file(region);
+    uint64_t total = region_file_bytes(region);
+    struct file_index *index;
+
+    if (total <= bytes)
+        return 0;
+
+    /* Damage is for a scan to report, and it may not need this file. */
+    int rc = store_file_index(largest->file, &index);
+    if (rc < 0)
+        return rc == -EIO ? 0 : rc;
+
+    double share = (double)largest->bytes / (double)total;
+    return cut_file(index, key_range_intersect(rows, region->life->rows),
+                    (uint64_t)((double)bytes * share), cuts);
+}
+
+int local_cuts(struct store *store, uint64_t table, struct key_range rows, uint64_t bytes,
+               struct buf *cuts)
+{
+    struct table *current;
+    struct buf key = {0};
+    int rc = local_table(local_of(store), table, &current);
+
+    if (rc < 0)
+        return rc;
+    rc = key_for_row(&key, rows.start, KEY_ROW);
+    if (rc == 0)
+        rc = cut_region(current->regions[table_find_region(current, buf_slice(&key))], rows, bytes,
+                        cuts);
+    buf_release(&key);
+    table_unref(current);
+    return rc;
+}

@@ -1,0 +1,199 @@
+/*
+ * Part n has queue n of a ring. A worker claims the next part once its queue is free, and the
+ * reader goes round the ring, so it meets a failure only after all that came before it.
+ */
+#include "engine/query/ahead.h"
+
+#include "engine/base/task.h"
+#include "engine/query/parts.h"
+
+enum {
+    QUEUES_PER_WORKER = 2,
+    QUEUED_BYTES_MAX = 16 * MIB,
+};
+
+struct ahead_queue {
+    struct ahead *ahead;
+    struct buf bytes;
+    bool is_finished;
+    struct error error;
+};
+
+struct ahead {
+    struct plan plan;
+    ahead_work *work;
+    void *arg;
+    struct task task; /* of the workers */
+    pthread_t workers[PARTS_AT_ONCE_MAX];
+    size_t worker_count;
+    struct buf taken; /* the reader's own */
+
+    pthread_mutex_t lock; /* guards what follows */
+    pthread_cond_t changed;
+    struct parts parts;
+    size_t parts_claimed;
+    size_t parts_read;
+    bool is_all_claimed;
+    size_t queue_count;
+    struct ahead_queue queues[PARTS_AT_ONCE_MAX * QUEUES_PER_WORKER];
+};
+
+static void swap(struct buf *a, struct buf *b)
+{
+    struct buf was_a = *a;
+
+    *a = *b;
+    *b = was_a;
+}
+
+int ahead_give(struct ahead_queue *queue, struct buf *chunk)
+{
+    struct ahead *ahead = queue->ahead;
+    int rc = buf_status(chunk);
+
+    pthread_mutex_lock(&ahead->lock);
+    while (rc == 0 && (rc = task_check()) == 0 &&
+           queue->bytes.len >= QUEUED_BYTES_MAX / ahead->queue_count)
+        pthread_cond_wait(&ahead->changed, &ahead->lock);
+    if (rc == 0) {
+        buf_add_slice(&queue->bytes, buf_slice(chunk));
+        rc = buf_status(&queue->bytes);
+    }
+    pthread_cond_broadcast(&ahead->changed);
+    pthread_mutex_unlock(&ahead->lock);
+    buf_clear(chunk);
+    return rc;
+}
+
+/* With the lock held. False if there will be no more parts. */
+static bool await_free_queue(struct ahead *ahead)
+{
+    while (!ahead->is_all_claimed && ahead->parts_claimed == ahead->parts_read + ahead->queue_count)
+        pthread_cond_wait(&ahead->changed, &ahead->lock);
+    return !ahead->is_all_claimed;
+}
+
+static void *run_worker(void *arg)
+{
+    struct ahead *ahead = arg;
+
+    task_enter(&ahead->task);
+    pthread_mutex_lock(&ahead->lock);
+    while (await_free_queue(ahead)) {
+        struct ahead_queue *queue = &ahead->queues[ahead->parts_claimed++ % ahead->queue_count];
+        struct query part;
+        int rc = parts_next(&ahead->parts, &part);
+        bool has_part = rc > 0;
+
+        if (has_part) {
+            pthread_mutex_unlock(&ahead->lock);
+            rc = ahead->work(ahead->arg, &part, queue);
+            pthread_mutex_lock(&ahead->lock);
+        }
+        if (rc < 0)
+            error_save(&queue->error, rc);
+        queue->is_finished = true;
+        ahead->is_all_claimed |= !has_part || rc < 0;
+        pthread_cond_broadcast(&ahead->changed);
+    }
+    pthread_mutex_unlock(&ahead->lock);
+    return NULL;
+}
+
+/* With the lock held. 1 with bytes in `taken`, or 0 having come a step nearer to some. */
+static int try_take(struct ahead *ahead)
+{
+    struct ahead_queue *queue = &ahead->queues[ahead->parts_read % ahead->queue_count];
+    bool has_bytes = queue->bytes.len > 0;
+
+    if (has_bytes) {
+        buf_clear(&ahead->taken);
+        swap(&ahead->taken, &queue->bytes);
+    } else if (!queue->is_finished) {
+        return task_wait(&ahead->changed, &ahead->lock);
+    } else if (queue->error.code) {
+        return error_raise(&queue->error);
+    } else {
+        queue->is_finished = false;
+        ahead->parts_read++;
+    }
+    pthread_cond_broadcast(&ahead->changed);
+    return has_bytes;
+}
+
+int ahead_take(struct ahead *ahead, struct slice *chunks)
+{
+    int rc = task_check();
+
+    pthread_mutex_lock(&ahead->lock);
+    while (rc == 0 && !(ahead->is_all_claimed && ahead->parts_read == ahead->parts_claimed))
+        rc = try_take(ahead);
+    pthread_mutex_unlock(&ahead->lock);
+    if (rc > 0)
+        *chunks = buf_slice(&ahead->taken);
+    return rc;
+}
+
+void ahead_stop(struct ahead *ahead)
+{
+    if (!ahead)
+        return;
+    atomic_store(&ahead->task.interrupted, true);
+    pthread_mutex_lock(&ahead->lock);
+    ahead->is_all_claimed = true;
+    pthread_cond_broadcast(&ahead->changed);
+    pthread_mutex_unlock(&ahead->lock);
+
+    for (size_t i = 0; i < ahead->worker_count; i++)
+        pthread_join(ahead->workers[i], NULL);
+    for (size_t i = 0; i < ahead->queue_count; i++)
+        buf_release(&ahead->queues[i].bytes);
+    buf_release(&ahead->taken);
+    parts_release(&ahead->parts);
+    plan_release(&ahead->plan);
+    pthread_cond_destroy(&ahead->changed);
+    pthread_mutex_destroy(&ahead->lock);
+    free(ahead);
+}
+
+/* 1 if any has started. */
+static int start_workers(struct ahead *ahead, size_t wanted)
+{
+    int rc = 0;
+
+    task_will_block();
+    task_init_helper(&ahead->task);
+    ahead->queue_count = wanted * QUEUES_PER_WORKER;
+    for (size_t i = 0; i < ahead->queue_count; i++)
+        ahead->queues[i].ahead = ahead;
+    while (ahead->worker_count < wanted && rc == 0) {
+        rc = thread_start(&ahead->workers[ahead->worker_count], "rowfs-ahead", run_worker, ahead);
+        ahead->worker_count += rc == 0;
+    }
+    return ahead->worker_count > 0;
+}
+
+int ahead_start(struct store *store, const struct query *query, ahead_work *work, void *arg,
+                struct ahead **started)
+{
+    struct ahead *ahead = mem_zalloc(sizeof(*ahead));
+
+    *started = NULL;
+    if (!ahead)
+        return -ENOMEM;
+    ahead->work = work;
+    ahead->arg = arg;
+    pthread_mutex_init(&ahead->lock, NULL);
+    pthread_cond_init(&ahead->changed, NULL);
+
+    /* A salted table's parts are not in key order. */
+    int rc = plan_make(&ahead->plan, store, query);
+    if (rc == 0 && !ahead->plan.schema->salt)
+        rc = parts_init(&ahead->parts, &ahead->plan);
+    rc = rc > 1 ? start_workers(ahead, (size_t)rc) : MIN(rc, 0);
+    if (rc > 0)
+        *started = ahead;
+    else
+        ahead_stop(ahead);
+    return rc;
+}

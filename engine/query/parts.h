@@ -1,0 +1,34 @@
+/* Divides the rows that a plan reads among parts, each of which is within one region. */
+#pragma once
+
+#include "engine/query/plan.h"
+
+enum {
+    PARTS_AT_ONCE_MAX = 8
+};
+
+/* Zeroed has none. One thread at a time. */
+struct parts {
+    const struct plan *plan;
+    struct region_list regions; /* those that the plan touches, in its direction */
+    size_t regions_entered;
+
+    /* Of the region last entered, in key order. A region is cut only when its turn comes. */
+    struct slice *bounds;
+    size_t bound_count;
+    size_t bound_capacity;
+    size_t given;
+};
+
+/*
+ * Returns how many threads should read them, which is 1 if the query is better run whole. The plan
+ * must outlive them. Release them even if this fails.
+ */
+int parts_init(struct parts *parts, const struct plan *plan);
+void parts_release(struct parts *parts);
+
+/*
+ * 1 with the query of the next part, which lasts as long as the parts do, or 0 at the end. Unless
+ * the table is salted, they come in the query's order.
+ */
+int parts_next(struct parts *parts, struct query *part);
