@@ -11,73 +11,9 @@
  */
 #include <strings.h>
 
+#include "fs/sql/authorizer.h"
 #include "fs/sql/statement.h"
 #include "fs/sql/table.h"
-
-#define for_each_source(source, statement)                                                         \
-    for (struct source * (source) = (statement)->sources;                                          \
-         (source) < (statement)->sources + (statement)->source_count; (source)++)
-
-static int refuse_kind(void)
-{
-    return fail(EINVAL, "only SELECT, INSERT, UPDATE, DELETE and EXPLAIN can be run; make tables "
-                        "with `rowfs create`, indexes with .schema, and transactions with .batch");
-}
-
-static struct source *find_source(struct statement *statement, const char *name)
-{
-    for_each_source(source, statement) {
-        if (strcasecmp(source->schema->name, name) == 0)
-            return source;
-    }
-    return NULL;
-}
-
-static void note_read(struct source *source, const char *column)
-{
-    source->is_starred |= strcmp(column, STAR_MARKER) == 0;
-    for (size_t i = 0; i < source->declared_count; i++)
-        source->declared[i]->is_read |= strcmp(source->declared[i]->name->declared, column) == 0;
-}
-
-static int judge(struct statement *statement, int action, const char *table, const char *detail)
-{
-    struct source *source = table ? find_source(statement, table) : NULL;
-
-    if (statement->is_declaring)
-        return 0;
-    switch (action) {
-    case SQLITE_SELECT:
-    case SQLITE_RECURSIVE:
-        return 0;
-    case SQLITE_READ:
-        if (source && detail)
-            note_read(source, detail);
-        return 0;
-    case SQLITE_FUNCTION:
-        if (strcasecmp(detail, "load_extension") == 0 || strcasecmp(detail, "fts3_tokenizer") == 0)
-            return fail(EPERM, "%s() is not allowed: a statement reaches only the store", detail);
-        return 0;
-    case SQLITE_INSERT:
-    case SQLITE_UPDATE:
-    case SQLITE_DELETE:
-        /* SQLite asks about its own catalog when it declares json_each. */
-        if ((source && source == statement->target) ||
-            (action == SQLITE_UPDATE && slice_is(slice_str(table), "sqlite_master")))
-            return 0;
-        return refuse_kind();
-    default:
-        return refuse_kind();
-    }
-}
-
-static int authorize(void *statement, int action, const char *table, const char *detail,
-                     const char *database, const char *trigger)
-{
-    (void)database, (void)trigger;
-    return statement_pass(statement, judge(statement, action, table, detail)) ? SQLITE_DENY
-                                                                              : SQLITE_OK;
-}
 
 /* As in any SQL, a table may be spelled in another case, if that leaves no doubt. */
 static int find_table(struct store *store, const char *name, const struct schema **schema)
@@ -134,7 +70,8 @@ static int add_source(struct statement *statement, const char *name)
         return fail(E2BIG, "a statement can use at most %d tables", SOURCES_MAX);
 
     int rc = find_table(statement->store, name, &schema);
-    if (rc == -ENOENT && strncasecmp(name, "main.", 5) == 0 && !find_source(statement, name + 5))
+    if (rc == -ENOENT && strncasecmp(name, "main.", 5) == 0 &&
+        !statement_source(statement, name + 5))
         return add_source(statement, name + 5);
     if (rc < 0)
         return rc;
@@ -176,7 +113,7 @@ static int prepare(struct statement *statement)
             return error_raise(&statement->error);
 
         const char *missing = complaint(statement, "no such table: ");
-        if (!missing || find_source(statement, missing))
+        if (!missing || statement_source(statement, missing))
             return 0;
 
         int rc = add_source(statement, missing);
@@ -341,18 +278,28 @@ static int expand_stars(struct statement *statement)
     return rc < 0 ? rc : prepare(statement);
 }
 
+static int explain_missing_column(struct slice column)
+{
+    struct slice hint = SLICE("\" - should this be a string literal in single-quotes?");
+
+    /* A newer SQLite quotes the name, and adds a guess of its own. */
+    if (slice_ends_with(column, hint))
+        column = slice_tail(slice_head(column, column.len - hint.len), 1);
+    if (memchr(column.data, ':', column.len))
+        return fail(EINVAL, "no such column: %.*s; see the table's .schema for its families",
+                    SLICE_ARG(column));
+    return fail(EINVAL,
+                "no such column: %.*s; columns are row and \"FAMILY:QUALIFIER\", and text takes "
+                "'single quotes'",
+                SLICE_ARG(column));
+}
+
 static int explain_complaint(struct statement *statement)
 {
     const char *column = complaint(statement, "no such column: ");
 
-    if (column && strchr(column, ':'))
-        return fail(EINVAL, "no such column: %.300s; see the table's .schema for its families",
-                    column);
     if (column)
-        return fail(EINVAL,
-                    "no such column: %.300s; columns are row and \"FAMILY:QUALIFIER\", and text "
-                    "takes 'single quotes'",
-                    column);
+        return explain_missing_column(slice_str(column));
     if (complaint(statement, "UPSERT not implemented"))
         return fail(EINVAL, "there is no ON CONFLICT: INSERT overwrites the columns that it "
                             "lists, and INSERT OR IGNORE keeps a row that exists");
@@ -366,12 +313,12 @@ int statement_compile(struct statement *statement)
 {
     bool has_star = statement->outline.has_star;
 
-    sqlite3_set_authorizer(statement->db, authorize, statement);
+    authorizer_install(statement);
     statement->hides_absent = statement->marks_stars = has_star;
 
     int rc = prepare(statement);
     if (rc == 0 && statement->program && statement->outline.verb == VERB_OTHER)
-        return refuse_kind();
+        return authorizer_refuse_kind();
     if (rc == 0 && has_star && complaint(statement, "no such column: ")) {
         statement->hides_absent = false; /* it may be read from a subquery's * */
         rc = prepare(statement);

@@ -1,4 +1,5 @@
 fs_sources += files(
+  'authorizer.c',
   'compile.c',
   'explain.c',
   'printer.c',
@@ -15,6 +16,7 @@ fs_sources += files(
   'text/outline.c',
   'text/rewrite.c',
   'text/token.c',
+  'turn.c',
   'value.c',
   'writes.c',
 )

@@ -5,58 +5,23 @@
 #include "engine/base/task.h"
 #include "fs/sql/read/route.h"
 #include "fs/sql/table.h"
+#include "fs/sql/turn.h"
 
 enum {
     STEPS_PER_CHECK = 1000,
     RETRY_US = 10 * 1000 * 1000,
     HEAP_LIMIT = 1024 * MIB, /* for all statements together; sorts spill long before */
+    CONFIG_FP_DIGITS =
+        1023, /* SQLITE_DBCONFIG_FP_DIGITS; the library may be newer than its header */
 };
 
-/*
- * Statements that read in order to write take turns at each table, so they never overtake each
- * other. Conditions (writes.c) guard against every other writer.
- */
-static struct {
-    pthread_mutex_t lock;
-    pthread_cond_t left;
-    struct list all;
-} writers = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, {&writers.all, &writers.all}};
-
-static bool has_rival(const struct statement *statement)
+struct source *statement_source(struct statement *statement, const char *name)
 {
-    list_for_each(node, &writers.all) {
-        const struct statement *other = container_of(node, struct statement, writer);
-
-        if (other->store == statement->store &&
-            strcasecmp(other->outline.target.data, statement->outline.target.data) == 0)
-            return true;
+    for_each_source(source, statement) {
+        if (strcasecmp(source->schema->name, name) == 0)
+            return source;
     }
-    return false;
-}
-
-static int take_turn(struct statement *statement)
-{
-    const struct outline *outline = &statement->outline;
-    int rc = 0;
-
-    if (!outline_writes(outline) || (outline->verb == VERB_INSERT && !outline->has_select))
-        return 0;
-    pthread_mutex_lock(&writers.lock);
-    while (rc == 0 && has_rival(statement))
-        rc = task_wait(&writers.left, &writers.lock);
-    if (rc == 0)
-        list_append(&writers.all, &statement->writer);
-    pthread_mutex_unlock(&writers.lock);
-    return rc;
-}
-
-static void end_turn(struct statement *statement)
-{
-    pthread_mutex_lock(&writers.lock);
-    if (!list_is_empty(&statement->writer))
-        pthread_cond_broadcast(&writers.left);
-    list_remove(&statement->writer);
-    pthread_mutex_unlock(&writers.lock);
+    return NULL;
 }
 
 int statement_pass(struct statement *statement, int rc)
@@ -109,6 +74,9 @@ static int open_connection(struct statement *statement)
     sqlite3_db_config(db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
     sqlite3_db_config(db, SQLITE_DBCONFIG_ENABLE_LOAD_EXTENSION, 0, NULL);
     sqlite3_db_config(db, SQLITE_DBCONFIG_DQS_DML, 0, NULL); /* "typo" is never a string */
+
+    /* From 3.52 SQLite would make text of a real with 17 digits, and miss the keys of value.c. */
+    sqlite3_db_config(db, CONFIG_FP_DIGITS, 15, NULL);
     sqlite3_progress_handler(db, STEPS_PER_CHECK, check_task, statement);
     return table_add_functions(statement);
 }
@@ -195,14 +163,14 @@ int statement_open(struct fs *fs, struct slice sql, struct statement **opened)
     if (rc == 0)
         rc = open_connection(statement);
     if (rc == 0)
-        rc = take_turn(statement);
+        rc = turn_take(statement);
     if (rc == 0)
         rc = store_moment_begin(statement->store, &statement->moment);
     if (rc == 0)
         rc = statement_compile(statement);
     if (rc == 0)
         rc = start(statement);
-    end_turn(statement);
+    turn_end(statement);
     writes_release(&statement->writes);
     return rc;
 }
@@ -243,8 +211,8 @@ void statement_close(struct statement *statement)
     sqlite3_close(statement->db);
     routes_reset(statement);
     free(statement->routes);
-    for (size_t i = 0; i < statement->source_count; i++)
-        source_release(&statement->sources[i]);
+    for_each_source(source, statement)
+        source_release(source);
     if (statement->moment)
         store_moment_end(statement->store, statement->moment);
     outline_release(&statement->outline);

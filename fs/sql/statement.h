@@ -76,6 +76,13 @@ const char *statement_heading(const struct statement *statement, size_t column);
 
 /* For the other parts of fs/sql/. */
 
+#define for_each_source(source, statement)                                                         \
+    for (struct source * (source) = (statement)->sources;                                          \
+         (source) < (statement)->sources + (statement)->source_count; (source)++)
+
+/* The table of that name, in any letter case, if the statement uses it. */
+struct source *statement_source(struct statement *statement, const char *name);
+
 /* Turns our result into SQLite's, and keeps the reason for a failure. */
 int statement_pass(struct statement *statement, int rc);
 

@@ -131,6 +131,10 @@ def test_a_number_in_a_cell_is_among_keys(shop):
     sql(shop, 'select row from orders where "d:user" not in (select row from users)', "c\n")
 
 
+def test_a_real_becomes_text_of_15_digits_under_any_sqlite(shop):
+    sql(shop, "select (0.1 + 0.2) || '', 0.1 + 0.2", "0.3\t0.3\n")
+
+
 def test_mistakes_are_errors(shop):
     refuse(shop, "select * from userz", "no such table: userz")
     refuse(shop, 'select "f:name" from users', "no such column: f:name")
@@ -142,6 +146,7 @@ def test_mistakes_are_errors(shop):
     refuse(shop, """insert into users(row, "d:x") values (null, 1)""", "NULL or empty")
     refuse(shop, "insert into users(row) values ('9')", "list a column")
     refuse(shop, "select ?", "no parameters")
+    refuse(shop, "select 1 /* to the end", "never closed")
     shop.sh("cat users/.count orders/.count", "3\n3\n")
 
 

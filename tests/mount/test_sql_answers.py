@@ -84,6 +84,8 @@ def load(fs, tables, settings):
 def compare(fs, statements):
     script = "".join(f"{statement};\nselect '{MARK}';\n" for statement in statements)
     ours = fs.sh("rowfs sql .", stdin=script).split(MARK + "\n")
+    if sqlite3.sqlite_version_info >= (3, 52):
+        script = f".output /dev/null\n.dbconfig fp_digits 15\n.output\n{script}"
     theirs = fs.sh('sqlite3 -bail -tabs "$S/peer.db"', stdin=script).split(MARK + "\n")
     for statement, our, their in zip([*statements, ""], ours, theirs, strict=True):
         arrange = list if re.search(r"order by [^)]*$", statement) else sorted
