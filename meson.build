@@ -40,15 +40,7 @@ rowfs = executable(
   install: true,
 )
 
-# mount(8) looks for its helpers in /sbin alone, whatever the prefix.
-foreach helper : ['mount.rowfs', 'mount.fuse.rowfs']
-  install_symlink(
-    helper,
-    pointing_to: get_option('prefix') / get_option('bindir') / 'rowfs',
-    install_dir: get_option('mount_helper_dir'),
-  )
-endforeach
-
+subdir('mount/packaging')
 subdir('docs/examples')
 
 if not get_option('tests').disabled()

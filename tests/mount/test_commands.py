@@ -1,14 +1,10 @@
 """What all subcommands share, and create and drop."""
 
 import re
-import subprocess
 
 import pytest
 
-from harness import ROWFS
-
-OVERVIEW = subprocess.run([ROWFS, "--help"], capture_output=True, text=True, check=True).stdout
-COMMANDS = re.findall(r"^  (\w+) ", OVERVIEW, re.M)
+from reference import COMMANDS
 
 
 def test_version_and_overview(sandbox):

@@ -1,0 +1,51 @@
+#compdef rowfs
+# Zsh completion for rowfs. Every word comes from its --help, so none can be out of date.
+
+local rowfs=${~words[1]} line section name about action
+local -a specs entries choices match mbegin mend
+local MATCH MBEGIN MEND
+
+if ((CURRENT == 2)); then
+    for line in ${(f)"$($rowfs --help 2>/dev/null)"}; do
+        [[ $line =~ '^  ([a-z]+) +(.*)' ]] && entries+=("$match[1]:$match[2]")
+    done
+    [[ $PREFIX == -* ]] && entries=('--help:List the commands' '--version:Show the version')
+    _describe command entries
+    return
+fi
+
+shift words
+((CURRENT--))
+
+for line in ${(f)"$($rowfs $words[1] --help 2>/dev/null)"}; do
+    if [[ $line != ' '* ]]; then
+        section=$line
+    elif [[ $line =~ '^ +((-.), )?(--[a-z-]+)( [^ ]+)?  +(.*)' ]]; then
+        local letter=$match[2] value=${match[4]# }
+        name=$match[3] about=$match[5] action=' '
+
+        # The help of an option may end in a list: "csv (the default), tsv or jsonl".
+        if [[ ${${about// \([^)]#\)}##*: } =~ '^([a-z-]+, )+[a-z-]+ or [a-z-]+$' ]]; then
+            action="(${${MATCH//,}/ or / })"
+        elif [[ $value == FILE ]]; then
+            action=_files
+        elif [[ $name == --options ]]; then
+            action='{_values -s , "mount option" $entries}'
+        fi
+        specs+=("*$name${value:+=}[$about]${value:+:$value:$action}")
+        [[ -n $letter ]] && specs+=("*$letter${value:++}[$about]${value:+:$value:$action}")
+    elif [[ $line =~ '^  ([a-z_]+)(=([^ ]+))?  +(.*)' ]]; then
+        name=$match[1] about=$match[4] action=' '
+        [[ $match[3] == FILE* ]] && action=_files
+        case $section in
+        'Mount options:') entries+=("${name}[$about]${match[3]:+:$match[3]:$action}") ;;
+        'Actions:') choices+=("$name:$about") ;;
+        esac
+    fi
+done
+
+if (($#choices)); then
+    _arguments -s -S $specs '1:action:{_describe action choices}' '2:key: '
+else
+    _arguments -s -S $specs '*:file:_files'
+fi
