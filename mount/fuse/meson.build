@@ -6,5 +6,6 @@ mount_sources += files(
   'requests.c',
   'server.c',
   'signals.c',
+  'statx.c',
 )
 mount_libraries += dependency('fuse3', version: '>= 3.14')

@@ -6,6 +6,7 @@
  *   parking.c   keeps reads and locks that must wait, without a thread each
  *   notify.c    tells the kernel what to drop from its caches
  *   signals.c   tells a caller that gave up from one that was only sent news
+ *   statx.c     answers the one request that libfuse may drop
  */
 #pragma once
 
@@ -97,3 +98,8 @@ void *notify_serve(void *arg);
 
 /* Whether the thread has signals pending, and none is a reason to stop. False if it is unseen. */
 bool signals_are_only_news(pid_t thread);
+
+/* statx.c */
+
+/* True if the message, which must be in memory, was a STATX and has been answered. */
+bool statx_refuse(struct server *server, const struct fuse_buf *message);

@@ -62,3 +62,11 @@ def test_what_is_stored_in_a_mapping_becomes_one_version(fs, cell, syncs):
     assert cell.read_bytes() == expected[-1]
     fs.remount()
     assert [path.read_bytes() for path in sorted((fs / "t/r/.versions/d:q").iterdir())] == expected
+
+
+def test_a_generated_file_can_be_mapped(fs, cell):
+    """In a process of its own, since a refused page is a SIGBUS."""
+    for flag in ["MAP_PRIVATE"] + ["MAP_SHARED"] * CAN_SHARE:
+        program = f"""import mmap, sys
+sys.stdout.buffer.write(mmap.mmap(0, 0, mmap.{flag}, mmap.PROT_READ))"""
+        fs.sh('python3 -c "$PROGRAM" < t/.csv | cmp - t/.csv', env={"PROGRAM": program})

@@ -154,6 +154,10 @@ def test_options_reach_the_tree_and_the_kernel(mount):
     assert "noexec" in fs.sh("findmnt -n -o OPTIONS $MNT")
 
 
+def test_stat_may_ask_for_the_time_of_birth(fs):
+    fs.sh("stat -c '%w %F' . .", "- directory\n" * 2)
+
+
 def test_an_idle_mount_sleeps(fs):
     def wakeups():
         statuses = (

@@ -1,0 +1,23 @@
+/*
+ * libfuse 3.18, when it is built on a C library that lacks statx(2), drops that request without a
+ * reply, and stat(1) then hangs beyond the reach of any signal. We have nothing to add to GETATTR,
+ * so we refuse it ourselves. The kernel asks only once.
+ */
+#include <linux/fuse.h>
+
+#include "mount/fuse/session.h"
+
+enum {
+    OPCODE_STATX = 52 /* newer than many kernels' headers */
+};
+
+bool statx_refuse(struct server *server, const struct fuse_buf *message)
+{
+    const struct fuse_in_header *request = message->mem;
+
+    if (request->opcode != OPCODE_STATX)
+        return false;
+
+    struct fuse_out_header reply = {sizeof(reply), -ENOSYS, request->unique};
+    return write(server->device, &reply, sizeof(reply)) > 0;
+}
