@@ -41,6 +41,17 @@ static inline bool column_matches(const struct column *column, struct slice fami
                                           : slice_starts_with(qualifier, column->qualifier));
 }
 
+/* No columns at all means every one. */
+static inline bool columns_include(const struct column *columns, size_t count, struct slice family,
+                                   struct slice qualifier)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (column_matches(&columns[i], family, qualifier))
+            return true;
+    }
+    return count == 0;
+}
+
 /* The caller wants only rows whose newest value in this column starts with `prefix`. */
 struct value_hint {
     struct slice family;

@@ -23,6 +23,7 @@ struct runner {
     struct column *selected;
     size_t selected_count;
     size_t selected_capacity;
+    bool reads_only_selected;
     struct arena arena;
 
     struct part {
@@ -85,8 +86,6 @@ static int read_part(void *arg, size_t worker, struct cursor *cursor)
 {
     struct runner *runner = arg;
     const struct rowfs_endpoint *endpoint = runner->request->endpoint;
-    const struct query wanted = {.columns = runner->selected,
-                                 .column_count = runner->selected_count};
     struct part *part = &runner->parts[worker];
     int rc = part->has_begun ? 0 : begin_part(runner, part);
     struct cell cell;
@@ -94,19 +93,20 @@ static int read_part(void *arg, size_t worker, struct cursor *cursor)
     error_clear();
     while (rc == 0 && (rc = cursor_next(cursor, &cell)) > 0) {
         rc = 0;
-        if (wanted.column_count && !query_shows_column(&wanted, cell.family, cell.qualifier))
+        if (!runner->reads_only_selected &&
+            !columns_include(runner->selected, runner->selected_count, cell.family, cell.qualifier))
             continue;
 
         struct rowfs_cell given = coprocessor_cell(&cell);
         rc = hook_result(runner, endpoint->cell(&runner->call, part->state, &given));
-        if (wanted.column_count && endpoint->flags & ROWFS_KEYS_ONLY)
+        if (runner->selected_count && endpoint->flags & ROWFS_KEYS_ONLY)
             cursor_skip_row(cursor);
     }
     return rc;
 }
 
 /* Leaves out of the query what the endpoint does not need, and cannot change its result. */
-static void narrow(const struct runner *runner, struct query *query)
+static void narrow(struct runner *runner, struct query *query)
 {
     bool shows_all_selected = runner->selected_count > 0;
 
@@ -125,6 +125,7 @@ static void narrow(const struct runner *runner, struct query *query)
         shows_all_selected &=
             query_shows_column(query, runner->selected[i].family, runner->selected[i].qualifier);
     if (shows_all_selected) {
+        runner->reads_only_selected = true;
         query->columns = runner->selected;
         query->column_count = runner->selected_count;
     }

@@ -1,6 +1,7 @@
 /* A plan in words. Every line is read from the plan that would run, so it cannot drift from it. */
 #include <inttypes.h>
 
+#include "engine/query/number.h"
 #include "engine/query/plan.h"
 #include "engine/query/text.h"
 

@@ -1,16 +1,9 @@
 #include "engine/query/filter.h"
 
-#define PCRE2_CODE_UNIT_WIDTH 8
-#include <pcre2.h>
-
-#include "engine/base/task.h"
+#include "engine/query/number.h"
+#include "engine/query/order.h"
+#include "engine/query/pattern.h"
 #include "engine/query/text.h"
-
-enum {
-    PATTERN_HEAP_KIB = 64 * KIB,
-    FIRST_WINDOW = KIB,
-    QUICK_WINDOW_US = 20000,
-};
 
 struct probe {
     struct slice family;
@@ -19,10 +12,7 @@ struct probe {
 
     bool is_numeric;
     struct number number;
-
-    pcre2_code *pattern;
-    pcre2_match_data *match;
-    pcre2_match_context *limits;
+    struct pattern *pattern;
 };
 
 const char *comparison_symbol(enum comparison comparison)
@@ -36,103 +26,13 @@ const char *comparison_symbol(enum comparison comparison)
     return symbols[comparison];
 }
 
-static PCRE2_SPTR pattern_bytes(struct slice s)
-{
-    return (PCRE2_SPTR)(s.len ? s.data : "");
-}
-
-static int refuse_pattern(struct slice pattern, const char *problem, int code)
-{
-    PCRE2_UCHAR reason[256];
-
-    pcre2_get_error_message(code, reason, sizeof(reason));
-    return fail(EINVAL, "the pattern '%.*s' %s: %s", SLICE_ARG(pattern), problem, (char *)reason);
-}
-
-static int compile_pattern(struct probe *probe, struct slice pattern)
-{
-    /* A pattern that is itself binary matches bytes rather than characters. */
-    uint32_t options = value_is_text(pattern) ? PCRE2_UTF | PCRE2_MATCH_INVALID_UTF : 0;
-    PCRE2_SIZE offset;
-    int code;
-
-    probe->pattern = pcre2_compile(pattern_bytes(pattern), pattern.len,
-                                   options | PCRE2_USE_OFFSET_LIMIT, &code, &offset, NULL);
-    if (!probe->pattern)
-        return refuse_pattern(pattern, "is not valid PCRE2", code);
-    pcre2_jit_compile(probe->pattern, PCRE2_JIT_COMPLETE); /* failing that, it is interpreted */
-
-    probe->match = pcre2_match_data_create(1, NULL);
-    probe->limits = pcre2_match_context_create(NULL);
-    if (!probe->match || !probe->limits)
-        return fail(ENOMEM, "out of memory");
-    pcre2_set_heap_limit(probe->limits, PATTERN_HEAP_KIB);
-    return 0;
-}
-
 static int probe_init(struct probe *probe, const struct predicate *predicate)
 {
     *probe = (struct probe){predicate->family, predicate->qualifier, predicate};
     if (predicate->comparison == COMPARE_MATCHES)
-        return compile_pattern(probe, predicate->operand);
+        return pattern_compile(predicate->operand, &probe->pattern);
     probe->is_numeric = number_parse(predicate->operand, &probe->number);
     return 0;
-}
-
-static void probe_release(struct probe *probe)
-{
-    pcre2_code_free(probe->pattern);
-    pcre2_match_data_free(probe->match);
-    pcre2_match_context_free(probe->limits);
-}
-
-/* 1 if a match starts anywhere from `first` to `last`. It may run past them. */
-static int match_between(const struct probe *probe, struct slice text, size_t first, size_t last)
-{
-    pcre2_set_offset_limit(probe->limits, last);
-
-    int rc = pcre2_match(probe->pattern, pattern_bytes(text), text.len, first, 0, probe->match,
-                         probe->limits);
-    if (rc == PCRE2_ERROR_JIT_STACKLIMIT)
-        rc = pcre2_match(probe->pattern, pattern_bytes(text), text.len, first, PCRE2_NO_JIT,
-                         probe->match, probe->limits);
-    if (rc < 0 && rc != PCRE2_ERROR_NOMATCH)
-        return refuse_pattern(probe->predicate->operand, "needs to backtrack less", rc);
-    return rc >= 0;
-}
-
-/* \G and the (*VERBS) mean something else in a search that resumes. */
-static bool can_resume(struct slice pattern)
-{
-    return !memmem(pattern_bytes(pattern), pattern.len, "\\G", 2) &&
-           !memmem(pattern_bytes(pattern), pattern.len, "(*", 2);
-}
-
-/*
- * PCRE2 limits backtracking, but a pattern that reads far ahead from every byte can still take
- * hours. So a long text is searched a window of starts at a time, with a look at the task between.
- */
-static int match_pattern(const struct probe *probe, struct slice text)
-{
-    size_t window = FIRST_WINDOW;
-    int rc = 0;
-
-    if (text.len <= window || !can_resume(probe->predicate->operand))
-        return match_between(probe, text, 0, text.len);
-
-    task_will_block();
-    for (size_t first = 0, last; rc == 0 && first < text.len; first = last) {
-        int64_t started_us = steady_now_us();
-
-        last = MIN(first + window, text.len);
-        for (int i = 0; i < 3 && last < text.len && (text.data[last] & 0xc0) == 0x80; i++)
-            last++; /* to the start of a character */
-        rc = match_between(probe, text, first, last);
-        if (rc == 0)
-            rc = task_check();
-        window = steady_now_us() - started_us < QUICK_WINDOW_US ? window * 2 : window / 2 + 1;
-    }
-    return rc;
 }
 
 /* 1 if the text satisfies the predicate. */
@@ -145,7 +45,7 @@ static int probe_test(const struct probe *probe, struct slice text)
     if (comparison == COMPARE_EQUAL || comparison == COMPARE_NOT_EQUAL)
         return slice_equal(text, operand) == (comparison == COMPARE_EQUAL);
     if (comparison == COMPARE_MATCHES)
-        return match_pattern(probe, text);
+        return pattern_find(probe->pattern, text);
     if (comparison == COMPARE_FROM_NUMBER)
         return !number_parse_plain(text, &number) || number_compare(&number, &probe->number) >= 0;
     if (comparison == COMPARE_FROM_TEXT)
@@ -165,7 +65,7 @@ int predicate_check(const struct predicate *predicate)
     struct probe probe;
     int rc = probe_init(&probe, predicate);
 
-    probe_release(&probe);
+    pattern_free(probe.pattern);
     return rc;
 }
 
@@ -208,7 +108,7 @@ int filter_init(struct filter *filter, const struct plan *plan)
 void filter_release(struct filter *filter)
 {
     for (size_t i = 0; i < filter->count; i++)
-        probe_release(&filter->probes[i]);
+        pattern_free(filter->probes[i].pattern);
     free(filter->probes);
     word_filter_close(filter->words);
     buf_release(&filter->order_key);

@@ -8,15 +8,6 @@ enum {
     REFETCH_ROWS_MAX = 256
 };
 
-bool query_shows_column(const struct query *query, struct slice family, struct slice qualifier)
-{
-    for (size_t i = 0; i < query->column_count; i++) {
-        if (column_matches(&query->columns[i], family, qualifier))
-            return true;
-    }
-    return query->column_count == 0;
-}
-
 uint64_t query_rows_taken(const struct query *query)
 {
     return query->has_limit && query->limit <= UINT64_MAX - query->skip ? query->skip + query->limit
@@ -43,10 +34,9 @@ static enum access access_by_key(const struct query *query)
 static void read_column(struct plan *plan, struct column *columns, struct slice family,
                         struct slice qualifier)
 {
-    for (size_t i = 0; i < plan->scan.column_count; i++) {
-        if (column_matches(&columns[i], family, qualifier))
-            return;
-    }
+    if (plan->scan.column_count &&
+        columns_include(columns, plan->scan.column_count, family, qualifier))
+        return;
     columns[plan->scan.column_count++] = (struct column){family, qualifier, COLUMN_EXACT};
     plan->reads_unshown |= !query_shows_column(plan->query, family, qualifier);
 }

@@ -49,7 +49,7 @@ struct query {
     size_t predicate_count;
     struct slice search; /* space-separated words that a row must all hold; empty is no search */
 
-    /* By this column's text_compare(), rows without it last, ties by key. No family: by key. */
+    /* By this column's text (order.h), rows without it last, ties by key. No family: by key. */
     struct slice order_family;
     struct slice order_qualifier;
     bool reverse; /* the exact opposite of that order */
@@ -78,8 +78,11 @@ int predicate_check(const struct predicate *predicate);
 /* The operator as a view spells it: "<=". */
 const char *comparison_symbol(enum comparison comparison);
 
-/* Whether the column is among the query's `columns`. */
-bool query_shows_column(const struct query *query, struct slice family, struct slice qualifier);
+static inline bool query_shows_column(const struct query *query, struct slice family,
+                                      struct slice qualifier)
+{
+    return columns_include(query->columns, query->column_count, family, qualifier);
+}
 
 static inline bool query_is_ordered(const struct query *query)
 {

@@ -4,7 +4,8 @@
  */
 #pragma once
 
-#include "engine/query/text.h"
+#include "engine/base/buf.h"
+#include "engine/query/number.h"
 
 enum {
     SUM_LIMBS = 76

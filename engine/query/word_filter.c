@@ -53,12 +53,11 @@ static int is_newest(struct word_filter *filter, const struct cell *cell)
 
 int word_filter_see(struct word_filter *filter, const struct cell *cell)
 {
-    const struct query searched = {.columns = filter->plan->searched,
-                                   .column_count = filter->plan->searched_count};
+    const struct plan *plan = filter->plan;
     int rc = 0;
 
     if (cell && !search_is_satisfied(&filter->search, filter->found) &&
-        query_shows_column(&searched, cell->family, cell->qualifier))
+        columns_include(plan->searched, plan->searched_count, cell->family, cell->qualifier))
         rc = is_newest(filter, cell);
     if (rc > 0)
         rc = search_mark(&filter->search, cell->value, &filter->found);

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "engine/base/task.h"
+#include "engine/query/number.h"
 #include "engine/query/text.h"
 
 static bool parse_integer(struct slice text, int64_t *integer)

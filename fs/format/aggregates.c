@@ -7,6 +7,7 @@
 #include "engine/query/endpoint.h"
 #include "engine/query/sum.h"
 #include "engine/query/tally.h"
+#include "engine/query/text.h"
 #include "fs/format/escape.h"
 #include "fs/view/chain.h"
 #include "fs/view/column.h"

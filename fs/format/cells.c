@@ -72,9 +72,9 @@ static int begin_row(void *state, struct slice key, struct output *out)
         return buf_status(name);
 
     /* At the start of a file, a key's U+FEFF would be dropped as a byte-order mark. */
-    bool has_mark = slice_starts_with(buf_slice(name), SLICE(UTF8_MARK));
-    buf_set(&cells->path, has_mark ? SLICE("%EF%BB%BF") : SLICE(""));
-    buf_add_slice(&cells->path, slice_tail(buf_slice(name), has_mark ? strlen(UTF8_MARK) : 0));
+    struct slice rest = text_without_mark(buf_slice(name));
+    buf_set(&cells->path, rest.len < name->len ? SLICE("%EF%BB%BF") : SLICE(""));
+    buf_add_slice(&cells->path, rest);
     buf_add_byte(&cells->path, '/');
     cells->row_len = cells->path.len;
     return buf_status(&cells->path);

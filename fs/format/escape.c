@@ -1,6 +1,7 @@
 #include "fs/format/escape.h"
 
 #include "engine/base/units.h"
+#include "engine/query/number.h"
 #include "engine/query/text.h"
 
 static const char escaped_bytes[] = {'\\', '\t', '\n', '\r'};

@@ -8,7 +8,7 @@
 
 #include "engine/base/units.h"
 #include "engine/query/text.h"
-#include "fs/format/json.h"
+#include "fs/format/json_read.h"
 
 struct input {
     const struct place *place;
@@ -90,9 +90,8 @@ static size_t follow_brackets(struct input *input, struct slice data)
 
 static struct slice skip_blanks(struct slice data)
 {
-    if (slice_starts_with(data, SLICE(UTF8_MARK)))
-        data = slice_tail(data, strlen(UTF8_MARK));
-    while (data.len && slice_trim(slice_head(data, 1)).len == 0)
+    data = text_without_mark(data);
+    while (data.len && is_blank_byte(data.data[0]))
         data = slice_tail(data, 1);
     return data;
 }

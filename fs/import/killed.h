@@ -1,5 +1,4 @@
-/* A process that is killed closes its files as one that has finished does. This tells them apart.
- */
+/* Tells a killed process from one that has finished, though both close their files. */
 #pragma once
 
 #include <stdbool.h>

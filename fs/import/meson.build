@@ -10,6 +10,7 @@ fs_sources += files(
   'read/header.c',
   'read/jsonl.c',
   'read/layout.c',
+  'read/names.c',
   'read/reader.c',
   'read/shape.c',
   'read/split.c',

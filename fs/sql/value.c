@@ -6,6 +6,7 @@
 #include <xxhash.h>
 
 #include "engine/base/mem.h"
+#include "engine/query/number.h"
 #include "engine/query/text.h"
 
 enum {

@@ -25,7 +25,7 @@ static inline struct value value_of_text(struct slice text)
 int value_read(sqlite3_value *from, struct value *value);
 
 /*
- * A plain number (text.h) is a number, other text is text, and the rest is a blob. A real is left
+ * A plain number (number.h) is a number, other text is text, and the rest is a blob. A real is left
  * as its text in `bytes`, for SQLite to convert exactly as it does the same digits in a statement.
  */
 struct value value_of_cell(struct slice cell);

@@ -79,9 +79,7 @@ static bool resembles(struct slice name, struct slice value, size_t column)
 
 static bool is_same_line(struct slice later, struct slice first)
 {
-    if (slice_starts_with(later, SLICE(UTF8_MARK)))
-        later = slice_tail(later, strlen(UTF8_MARK));
-    return slice_equal(slice_trim(later), slice_trim(first));
+    return slice_equal(slice_trim(text_without_mark(later)), slice_trim(first));
 }
 
 static int resembles_rows(const struct split *header, struct split *row, struct dialect dialect,

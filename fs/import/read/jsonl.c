@@ -1,5 +1,5 @@
 /* JSON Lines: an object a line, whose members are the columns. */
-#include "fs/format/json.h"
+#include "fs/format/json_read.h"
 #include "fs/import/read/format.h"
 
 static int take_member(const struct json_member *member, void *arg)

@@ -48,11 +48,3 @@ void layout_release(struct layout *layout);
  * and from the layout. EINVAL: the values make no key.
  */
 int layout_fill(struct layout *layout, const struct slice *values, struct record *record);
-
-/* Whether each name in the comma-separated `list` is there, in any letter case. */
-bool names_include(const struct slice *names, size_t count, struct slice list);
-
-/* As .csv and .tsv have it: `row`, then only FAMILY:QUALIFIER. */
-bool is_exported_header(const struct slice *names, size_t count);
-
-bool is_importtsv_list(struct slice columns);

@@ -4,6 +4,7 @@
 
 #include "engine/query/text.h"
 #include "fs/import/read/format.h"
+#include "fs/import/read/names.h"
 #include "fs/import/read/transcode.h"
 
 enum {

@@ -6,8 +6,10 @@
 
 #include <inttypes.h>
 
+#include "engine/base/error.h"
+#include "engine/base/mem.h"
 #include "fs/import/read/header.h"
-#include "fs/import/read/layout.h"
+#include "fs/import/read/names.h"
 
 enum {
     SAMPLE_ROWS = 100,
@@ -131,6 +133,15 @@ static size_t count_fitting(const struct trial *trial, size_t from, size_t width
     return count;
 }
 
+static size_t count_divided(const struct trial *trial)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < trial->row_count; i++)
+        count += trial->rows[i].count > 1;
+    return count;
+}
+
 /* Where the rows too have a space after each separator, it marks nothing out. */
 static bool is_sentence(const struct trial *trial, size_t index)
 {
@@ -179,23 +190,19 @@ static size_t find_header(const struct trial *trial)
 
 static void score_with_columns(struct trial *trial, struct slice columns)
 {
-    size_t listed = 1, divided = 0;
+    size_t listed = 1;
 
     for (struct slice name; slice_cut(&columns, ',', &name);)
         listed++;
-    for (size_t i = 0; i < trial->row_count; i++)
-        divided += trial->rows[i].count > 1;
     trial->agreeing = count_fitting(trial, 0, listed);
-    trial->score = listed > 1 ? trial->agreeing * SAMPLE_ROWS + divided : 0;
+    trial->score = listed > 1 ? trial->agreeing * SAMPLE_ROWS + count_divided(trial) : 0;
 }
 
 static void score_with_header(struct trial *trial, bool is_first_row)
 {
-    size_t divided = 0;
+    size_t divided = count_divided(trial);
 
     trial->header = is_first_row ? 0 : find_header(trial);
-    for (size_t i = 0; i < trial->row_count; i++)
-        divided += trial->rows[i].count > 1;
 
     const struct sample_row *header = &trial->rows[trial->header];
     trial->agreeing = count_fitting(trial, trial->header + 1, header->width);
@@ -292,6 +299,17 @@ static int check_header(struct sample *sample, const struct trial *trial)
     return rc;
 }
 
+/* Whether the first row is a header beyond doubt, however few rows have come. */
+static bool starts_plainly(const struct trial *trial)
+{
+    const struct sample_row *first = &trial->rows[0];
+
+    if (trial->score <= 1 || trial->header != 0 || trial->row_count < 2)
+        return false;
+    return first->filled == first->count && first->filled * 2 > first[1].width &&
+           !first->is_set_apart && !first->is_prose;
+}
+
 int shape_detect(struct sample *sample, char declared, enum sample_extent extent,
                  struct detection *found)
 {
@@ -304,10 +322,7 @@ int shape_detect(struct sample *sample, char declared, enum sample_extent extent
     int rc = run_trials(sample, given[0] ? given : ",;|\t", &best, &rival);
     if (rc < 0)
         return rc;
-    bool is_plain = extent == SAMPLE_PAUSED && best.score > 1 && !rival && best.header == 0 &&
-                    best.row_count > 1 && best.rows[0].filled == best.rows[0].count &&
-                    best.rows[0].filled * 2 > best.rows[1].width && !best.rows[0].is_set_apart &&
-                    !best.rows[0].is_prose;
+    bool is_plain = extent == SAMPLE_PAUSED && !rival && starts_plainly(&best);
     if (!sample->at_end && !is_plain && best.row_count < SAMPLE_ROWS &&
         sample->text.len < SAMPLE_BYTES_MAX)
         return 0;

@@ -3,6 +3,7 @@
 #include "engine/query/text.h"
 #include "fs/format/escape.h"
 #include "fs/import/read/format.h"
+#include "fs/import/read/names.h"
 
 static int use_names(struct format_state *state, const struct slice *names, size_t count)
 {
@@ -60,10 +61,8 @@ static bool repeats_header(const struct format_state *state, const struct split 
     if (state->options->columns.len || layout->width < 2 || row->count < layout->width)
         return false;
     for (size_t i = layout->width; i-- > 0;) {
-        struct slice field = row->fields[i];
+        struct slice field = i ? row->fields[i] : text_without_mark(row->fields[i]);
 
-        if (i == 0 && slice_starts_with(field, SLICE(UTF8_MARK)))
-            field = slice_tail(field, strlen(UTF8_MARK));
         if (!slice_equal(slice_trim(field), layout->names[i]))
             return false;
     }

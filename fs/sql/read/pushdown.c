@@ -7,6 +7,7 @@
  */
 #include <math.h>
 
+#include "engine/query/number.h"
 #include "engine/query/text.h"
 #include "fs/sql/read/route.h"
 #include "fs/sql/statement.h"

@@ -4,6 +4,7 @@
 #include "engine/query/text.h"
 #include "fs/format/escape.h"
 #include "fs/format/json.h"
+#include "fs/format/json_read.h"
 #include "fs/view/instant.h"
 
 static int keep_value(const struct json_member *member, void *value)

@@ -1,0 +1,22 @@
+/* The names in a header, as people spell them and as other programs do. */
+#pragma once
+
+#include "engine/base/slice.h"
+
+/* Drops spaces, no-break and ideographic ones too, and the mark that joining files leaves. */
+struct slice trim_name(struct slice name);
+
+/*
+ * Sets `source` to the place of an exact match, or else of the first in another letter case.
+ * Returns how many names match as well as that one does.
+ */
+size_t find_name(const struct slice *names, size_t count, struct slice wanted, size_t *source);
+
+/* Whether each name in the comma-separated `list` is there, in any letter case. */
+bool names_include(const struct slice *names, size_t count, struct slice list);
+
+/* As .csv and .tsv have it: `row`, then only FAMILY:QUALIFIER. */
+bool is_exported_header(const struct slice *names, size_t count);
+
+/* Whether --columns is written for HBase's ImportTsv. */
+bool is_importtsv_list(struct slice columns);
