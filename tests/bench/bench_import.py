@@ -1,4 +1,4 @@
-"""Importing a CSV file in random key order, beside sqlite3, and how that grows with the file."""
+"""Importing a CSV file in random key order, beside sqlite3."""
 
 import re
 import shutil
@@ -6,55 +6,52 @@ from pathlib import Path
 
 from measure import TIMEOUT
 
-# 7,919 is prime, so the keys are distinct unless it divides the count.
-GENERATE = r"""awk -v rows={rows} 'BEGIN {{
-    print "id,name,city,age,balance"
-    for (i = 0; i < rows; i++) {{
-        n = (i * 7919) % rows
-        printf "u%09d,name%d,city%d,%d,%.2f\n", n, i, n % 1000, n % 90, i / 7
-    }}
-}}' > {file}"""
 
+class People:
+    """A shuffled file of five fields a row, and the checksum of its rows in order."""
 
-def peak_mib(pid):
-    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
+    def __init__(self, bench, rows):
+        self.bench = bench
+        self.path = bench.sandbox.scratch / f"{rows}.csv"
+        script = rf"""
+            awk 'BEGIN {{
+                for (n = 0; n < {rows}; n++)
+                    printf "u%09d,%d,%.2f,city%d,name%d\n",
+                        n, rand() * 90, rand() * 1e5, rand() * 1e3, rand() * 1e6
+            }}' > $S/sorted
+            {{ echo id,age,balance,city,name; shuf $S/sorted; }} > {self.path}
+            cksum < $S/sorted
+            rm $S/sorted
+            sync {self.path}
+        """
+        self.checksum = bench.sandbox.sh(script, timeout=TIMEOUT)
+
+    def into_rowfs(self):
+        fs = self.bench.sandbox.mount()
+        seconds = self.bench.seconds(f"rowfs import t {self.path}", where=fs)
+        status = Path(f"/proc/{fs.process.pid}/status").read_text()
+        fs.sh("rowfs export t | tail -n +2 | cksum", self.checksum, timeout=TIMEOUT)
+        fs.stop()
+        shutil.rmtree(fs.data)
+        return {"seconds": seconds, "peak MiB": int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1024}
+
+    def into_sqlite(self):
+        # Like a bulk load, it keeps no journal, and syncs once at the end.
+        seconds = self.bench.seconds(f"""
+            sqlite3 $S/db 'pragma cache_size = -262144' 'pragma journal_mode = off' \\
+                'create table t(id primary key, age, balance, city, name) without rowid' \\
+                '.import --csv --skip 1 {self.path} t'
+        """)
+        check = "sqlite3 -separator , $S/db 'select * from t' | cksum; rm $S/db"
+        self.bench.sandbox.sh(check, self.checksum, timeout=TIMEOUT)
+        return {"seconds": seconds}
 
 
 def run(bench):
-    small = bench.size(1_000_000)
-    large = 10 * small
-    for rows in (small, large):
-        bench.sandbox.sh(GENERATE.format(rows=rows, file=f"$S/{rows}.csv"), timeout=TIMEOUT)
-
-    def on_rowfs(rows):
-        fs = bench.sandbox.mount()
-        figures = {
-            "seconds": bench.seconds(f"rowfs import t $S/{rows}.csv", where=fs),
-            "peak MiB": peak_mib(fs.process.pid),
-        }
-        fs.sh("cat t/.count", f"{rows}\n", timeout=TIMEOUT)
-        fs.stop()
-        shutil.rmtree(fs.data)
-        return figures
-
-    def on_sqlite(table):
-        seconds = bench.seconds(
-            f"sqlite3 $S/db '{table}' '.import --csv --skip 1 '$S/{small}.csv' t'"
-        )
-        bench.sandbox.sh("sqlite3 $S/db 'select count(*) from t'; rm $S/db", f"{small}\n")
-        return {"seconds": seconds}
-
-    keyed = "create table t(id primary key, name, city, age, balance) without rowid"
+    rows = bench.size(1_000_000)
+    people = People(bench, rows)
     bench.compare(
-        f"Importing {small:,} rows of five fields into a new table, until they are on disk.",
-        {
-            "rowfs": lambda: on_rowfs(small),
-            "sqlite3": lambda: on_sqlite(keyed),
-            "sqlite3, no key": lambda: on_sqlite("create table t(id, name, city, age, balance)"),
-        },
-    )
-    bench.compare(
-        "Ten times the rows. The aims: at most 13 times as long, and a peak within the cache and "
-        "memstore budgets plus 256 MiB, which is 768 MiB.",
-        {f"{rows:,} rows": lambda rows=rows: on_rowfs(rows) for rows in (large, small)},
+        f"Importing {rows:,} rows of five fields into a new keyed table, until they are on disk. "
+        "sqlite3 has a cache of 256 MiB.",
+        {"rowfs": people.into_rowfs, "sqlite3": people.into_sqlite},
     )

@@ -1,5 +1,6 @@
 """Statements on a mount, against the sqlite3 program on its own file of the same rows."""
 
+from bench_views import SQLITE
 from measure import TIMEOUT
 
 STATEMENTS = {
@@ -7,7 +8,7 @@ STATEMENTS = {
     "count": "select count(*) from t;",
     "filter": 'select count(*) from t where "d:age" = 30;',
     "group": 'select "d:city", sum("d:age") from t group by 1 order by 1;',
-    "join": 'select count(*) from t a join t b on a."d:note" = b."d:note" where a."d:age" = 30;',
+    "join": 'select count(*) from t a join t b on b.row = a."d:boss" where a."d:age" = 30;',
     "export": "select * from t order by row;",
 }
 
@@ -17,19 +18,19 @@ def run(bench):
     scratch = bench.sandbox.scratch
     with (scratch / "rows.tsv").open("w") as file:
         for n in range(rows):
-            print(f"r{n:08}\t{n % 90}\tcity{n * 7 % 5000}\tnote {n * 2654435761:x}", file=file)
+            boss = f"r{n * 7919 % rows:08}"
+            note = f"note {n * 2654435761:x}"
+            print(f"r{n:08}", n % 90, boss, f"city{n * 7 % 5000}", note, sep="\t", file=file)
 
     fs = bench.sandbox.mount()
-    columns = '"d:age" integer, "d:city", "d:note"'
+    columns = '"d:age" integer, "d:boss" text, "d:city", "d:note"'
     script = f"""
-        rowfs create t d splits=keys:r{rows // 4:08},r{rows // 2:08},r{rows * 3 // 4:08}
-        rowfs import t "$S/rows.tsv" --columns HBASE_ROW_KEY,d:age,d:city,d:note
-        echo major_compact > t/.ctl
-        sqlite3 -tabs "$S/peer.db" 'create table t(row text primary key, {columns})' \\
-            ".import $S/rows.tsv t"
+        rowfs import t "$S/rows.tsv" --columns HBASE_ROW_KEY,d:age,d:boss,d:city,d:note
+        sqlite3 -tabs "$S/peer.db" \\
+            'create table t(row text primary key, {columns}) without rowid' ".import $S/rows.tsv t"
     """
     fs.sh(script, timeout=TIMEOUT)
-    peer = 'sqlite3 -tabs "$S/peer.db"'
+    peer = f'{SQLITE} "$S/peer.db"'
     answers = {}
     for name, statement in STATEMENTS.items():
         (scratch / name).write_text(statement)
@@ -42,6 +43,6 @@ def run(bench):
         }
 
     bench.compare(
-        f"Milliseconds on {rows:,} rows in four regions; point is 1,000 statements.",
+        f"Milliseconds on {rows:,} rows; point is 1,000 statements.",
         {"rowfs": lambda: timing("rowfs sql ."), "sqlite3": lambda: timing(peer)},
     )

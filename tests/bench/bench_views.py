@@ -1,5 +1,12 @@
 """Scans and exports beside the sqlite3 program, and what a page costs as a table grows."""
 
+from measure import TIMEOUT
+
+# Its quickest settings: the file mapped, and a thread for each processor to sort with.
+SQLITE = (
+    "sqlite3 -tabs -mmap 1000000000 "
+    '-cmd ".output /dev/null" -cmd "pragma threads = $(nproc)" -cmd .output'
+)
 QUERIES = {
     "count": ("cat t/.count", "select count(*) from t"),
     "filtered count": (
@@ -31,7 +38,7 @@ def load(fs, table, rows):
         }}' > $S/{table}.csv
         rowfs import {table} $S/{table}.csv
         """,
-        timeout=600,
+        timeout=TIMEOUT,
     )
 
 
@@ -40,14 +47,16 @@ def run(bench):
     fs = bench.sandbox.mount()
     load(fs, "small", 1000)
     load(fs, "t", rows)
-    fs.sh("""
+    script = """
         sqlite3 $S/db 'create table t (id text primary key, city, n integer, name) without rowid' \\
             ".import --csv --skip 1 $S/t.csv t"
-    """)
+    """
+    fs.sh(script, timeout=TIMEOUT)
 
     ours = {name: f"{script} | cksum" for name, (script, _) in QUERIES.items()}
-    theirs = {name: f'sqlite3 -tabs $S/db "{sql}" | cksum' for name, (_, sql) in QUERIES.items()}
-    answers = {name: fs.sh(script) for name, script in theirs.items()}
+    theirs = {name: f'{SQLITE} $S/db "{sql}" | cksum' for name, (_, sql) in QUERIES.items()}
+    answers = {name: fs.sh(script, timeout=TIMEOUT) for name, script in theirs.items()}
+    fs.sh(ours["export"], answers["export"], timeout=TIMEOUT)  # so that both start warm
 
     def timed(scripts):
         return lambda: {n: 1000 * bench.seconds(scripts[n], answers[n], fs) for n in QUERIES}
