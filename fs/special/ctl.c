@@ -83,6 +83,19 @@ static int drop_family(const struct place *place, struct slice name)
     return rc;
 }
 
+static int refuse_verb(struct slice verb)
+{
+    char space[256];
+    struct buf known = BUF_IN(space);
+
+    for (size_t i = 0; i < ARRAY_SIZE(verbs); i++)
+        buf_printf(&known, "%s%s", i ? ", " : "", verbs[i].name);
+    error_set("a table has no command '%.*s'; it has %.*s and drop_family", SLICE_ARG(verb),
+              (int)known.len, known.data);
+    buf_release(&known);
+    return -EINVAL;
+}
+
 static int run_table_line(const struct place *place, struct slice verb, struct slice rest,
                           char separator)
 {
@@ -93,10 +106,7 @@ static int run_table_line(const struct place *place, struct slice verb, struct s
     }
     if (slice_is(verb, "drop_family"))
         return drop_family(place, rest);
-    return fail(EINVAL,
-                "a table has no command '%.*s'; it has flush, compact, major_compact, split, "
-                "merge, truncate, drop_family, snapshot, restore and drop_snapshot",
-                SLICE_ARG(verb));
+    return refuse_verb(verb);
 }
 
 static int control_table(const struct place *place, struct slice lines)
