@@ -13,7 +13,7 @@ import threading
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "transcript")
 
 from harness import CLUSTER, TIMEOUT, Sandbox  # noqa: E402
 

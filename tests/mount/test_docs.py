@@ -1,57 +1,32 @@
-"""Runs the manual's examples.
-
-The ```console blocks of a page make one bash session, in an empty folder where `data` is already
-mounted on `mnt`. A command starts with "$ ", and goes on in lines that start with "> ". It must
-print the lines under it, standard error included; there "..." stands for any text, over any number
-of lines. A command may fail only if it is shown printing something. Other blocks are not run.
-"""
+"""Holds the manual to the program: its examples run, and its reference leaves nothing out."""
 
 import re
+import subprocess
 
 import pytest
 
-from harness import TOP
+from harness import FAILS, TOP
+from transcript import examples, replay
 
 PAGES = [TOP / "README.md", *sorted(TOP.glob("docs/**/*.md"))]
-MARK = "\x1e"
-
-
-def examples(page):
-    found = []
-    for block in re.findall(r"^```console\n(.*?)^```", page.read_text(), re.M | re.S):
-        assert block.startswith("$ "), f"{page}: a console block must start with a command"
-        for line in block.splitlines():
-            if line.startswith("$ "):
-                found.append([line[2:], ""])
-            elif line.startswith("> ") and not found[-1][1]:
-                found[-1][0] += "\n" + line[2:]
-            else:
-                found[-1][1] += line + "\n"
-    return found
-
-
-def tidy(text):
-    """Editors strip what ends a line, and a value need not end with a newline."""
-    return "\n".join(line.rstrip() for line in text.rstrip().splitlines())
-
-
-def matches(shown, printed):
-    pattern = ".*".join(map(re.escape, tidy(shown).split("...")))
-    return re.fullmatch(pattern, tidy(printed), re.S)
 
 
 @pytest.mark.embedded
 @pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
 def test_examples(fs, page):
-    shown = examples(page)
-    script = "".join(f"{command}\nprintf '{MARK}%d{MARK}' $?\n" for command, _ in shown)
-    (fs.scratch / ".session").write_text(script)
-    output = fs.sandbox.sh('bash "$S/.session" 2>&1')
-    results = re.sub(r"\S+/\.session: line \d+", "bash", output).split(MARK)
-    assert len(results) == 2 * len(shown) + 1, f"the session ended early:\n{output}"
-    for (command, text), printed, status in zip(shown, results[::2], results[1::2], strict=False):
-        story = f"$ {command}\n-- status {status}; printed:\n{printed}\n-- the page shows:\n{text}"
-        assert matches(text, printed) and (status == "0" or text), story
+    for folder in ("docs", "engine"):  # for those that build a module
+        (fs.sandbox.path / folder).symlink_to(TOP / folder)
+    replay(fs, page)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_no_example_escapes(page):
+    """A block with a prompt is run. One without, which may need a server or root, must parse."""
+    for kind, block in re.findall(r"^ *```(\w*)\n(.*?)^ *```", page.read_text(), re.M | re.S):
+        if re.search(r"^ *\$ ", block, re.M):
+            assert kind == "console" and block.startswith("$ "), block
+        if kind == "sh":
+            subprocess.run(["bash", "-n"], input=block, text=True, check=True)
 
 
 def test_the_readme_lists_every_page():
@@ -64,3 +39,61 @@ def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text(), flags=re.S)
     targets = re.findall(r"\]\((?!\w+:)([^)#]+)", prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def unmentioned(words, *pages):
+    """The words that no piece of code in those pages' prose has."""
+    assert words
+    text = "".join((TOP / "docs" / page).read_text() for page in pages)
+    code = " ".join(re.findall(r"`([^`]+)`", re.sub(r"```.*?```", "", text, flags=re.S)))
+    return {
+        word for word in words if not re.search(rf"(?<![\w.-]){re.escape(word)}(?![\w.-])", code)
+    }
+
+
+def accepted(fs, file):
+    """The words that a file lists when it refuses one that it does not know."""
+    fs.sh(f"echo nonsense > {file}", status=FAILS)
+    reason = (fs / ".errors").read_text().splitlines()[-1]
+    listed = re.search(r"(?:it has|use) (\w+(?:, \w+)*) (?:and|or) (\w+)$", reason)
+    return {*listed[1].split(", "), listed[2]}
+
+
+def test_the_reference_has_every_special_name(fs):
+    fs.sh("mkdir -p t/r; echo > t/r/d:q")
+    places = ["", "t", "t/r", "t/r/.versions/d:q", "t/.reverse", "t/.reverse/r"]
+    helps = "".join((fs / place / ".help").read_text() for place in places)
+    names = set(re.findall(r"^\.[\w.-]+", helps, re.M))
+    assert {".versions", ".where", ".json", ".errors"} < names
+    assert unmentioned(names, "special-names.md") == set()
+
+
+@pytest.mark.embedded
+def test_the_reference_has_every_setting_and_counter(fs):
+    fs.sh("rowfs create t d")
+    settings = {key.removeprefix("d:") for key in fs.values("t/.schema") | fs.values(".settings")}
+    assert unmentioned(settings, "settings.md") == set()
+    assert unmentioned(fs.values("t/.stats") | fs.values(".stats"), "monitoring.md") == set()
+
+
+def test_the_reference_has_every_command_of_ctl_and_batch(fs):
+    fs.sh("mkdir t")
+    assert unmentioned(accepted(fs, "t/.ctl") | accepted(fs, ".ctl"), "tree.md") == set()
+    assert unmentioned(accepted(fs, "t/.batch"), "batch.md") == set()
+
+
+def test_the_reference_has_every_subcommand_flag_and_mount_option(sandbox):
+    commands = re.findall(r"^  (\w+)  ", sandbox.sh("rowfs --help"), re.M)
+    assert "salvage" in commands
+    assert unmentioned(commands, "commands.md") == set()
+
+    pages = ["commands.md", "import.md", "views.md", "sql.md", "monitoring.md", "durability.md"]
+    helps = "".join(sandbox.sh(f"rowfs {command} --help") for command in commands)
+    flags = re.findall(r"^  (?:(-\w),|   ) (--[\w-]+)", helps, re.M)
+    assert ("-n", "--dry-run") in flags
+    spellings = [set(filter(None, flag)) for flag in flags]
+    assert [either for either in spellings if unmentioned(either, *pages) == either] == []
+
+    listed = sandbox.sh("rowfs mount --help").partition("Mount options:")[2]
+    options = re.findall(r"^  ([a-z_]+)(?:=\S+)?  ", listed, re.M)
+    assert unmentioned(options, "commands.md", "hbase.md") == set()
