@@ -50,18 +50,18 @@ static bool lists_number(struct slice numbers, int64_t wanted)
     return false;
 }
 
-/* A request carries only the main group. The user is checked since thread ids are reused. */
-bool caller_in_group(gid_t gid)
+/*
+ * Puts in `value` a field of /proc/PID/status, for what a request does not carry. False if that
+ * cannot be read. The user is checked since thread ids are reused.
+ */
+static bool read_status(const char *field, struct buf *value)
 {
     struct caller caller = caller_current();
     bool is_same_user = false;
-    bool is_member = false;
     char *line = NULL;
     size_t capacity = 0;
     char path[64];
 
-    if (caller.gid == gid)
-        return true;
     snprintf(path, sizeof(path), "/proc/%d/status", (int)caller.pid);
 
     FILE *status = fopen(path, "re");
@@ -74,12 +74,31 @@ bool caller_in_group(gid_t gid)
         slice_cut(&rest, ':', &key);
         if (slice_is(key, "Uid"))
             is_same_user = lists_number(rest, caller.uid);
-        else if (slice_is(key, "Groups"))
-            is_member = lists_number(rest, gid);
+        else if (slice_is(key, field))
+            buf_set(value, rest);
     }
     free(line);
     fclose(status);
-    return is_same_user && is_member;
+    return is_same_user && value->len && buf_cstr(value);
+}
+
+bool caller_in_group(gid_t gid)
+{
+    struct buf groups = {0};
+    bool is_member = caller_current().gid == gid ||
+                     (read_status("Groups", &groups) && lists_number(buf_slice(&groups), gid));
+
+    buf_release(&groups);
+    return is_member;
+}
+
+mode_t caller_umask(void)
+{
+    struct buf octal = {0};
+    mode_t mask = read_status("Umask", &octal) ? (mode_t)strtoul(octal.data, NULL, 8) : 022;
+
+    buf_release(&octal);
+    return mask;
 }
 
 static bool mode_allows(mode_t mode, uid_t uid, gid_t gid, unsigned wanted)

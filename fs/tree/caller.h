@@ -19,5 +19,8 @@ bool caller_shares_process(pid_t thread);
 
 bool caller_in_group(gid_t gid);
 
+/* 022 if it cannot be found out. */
+mode_t caller_umask(void);
+
 /* fs_permit() for a schema at hand, or with NULL for the root. It takes X_OK too. */
 int caller_permit(const struct fs *fs, const struct schema *schema, int access);

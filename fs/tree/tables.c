@@ -30,10 +30,25 @@ static void forget_contents(struct fs *fs, uint64_t table)
     fs_table_changed(fs, table);
 }
 
+/* The kernel heeds the root's sticky bit for rmdir, but does not see a drop through .ctl. */
+static int permit_drop(struct fs *fs, uint64_t table)
+{
+    const struct schema *schema = NULL;
+    int rc = fs_permit(fs, 0, W_OK);
+
+    if (rc < 0 || !(fs->root_mode & S_ISVTX))
+        return rc;
+    rc = store_schema(fs->store, table, &schema);
+    if (rc == 0 && schema->uid != caller_current().uid && fs_permit_owner(fs) < 0)
+        rc = fail(EPERM, "the root is sticky, so only the owner of %s may drop it", schema->name);
+    schema_unref(schema);
+    return rc;
+}
+
 int fs_admin(struct fs *fs, uint64_t table, enum admin_verb verb, struct slice argument)
 {
     bool drops = verb == ADMIN_DROP || verb == ADMIN_DROP_IF_EMPTY;
-    int rc = drops ? fs_permit(fs, 0, W_OK) : 0;
+    int rc = drops ? permit_drop(fs, table) : 0;
 
     if (rc == 0)
         rc = fs_permit(fs, table, W_OK);
@@ -60,6 +75,7 @@ int fs_draft_table(struct fs *fs, struct slice name, struct schema **draft)
         return -ENOMEM;
     schema->uid = caller.uid;
     schema->gid = caller.gid;
+    schema->mode = 0777 & ~caller_umask();
     rc = schema_set_name(schema, name);
     if (rc < 0)
         schema_unref(schema);

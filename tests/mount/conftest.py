@@ -19,6 +19,7 @@ from harness import CLUSTER, TIMEOUT, Sandbox  # noqa: E402
 
 
 def pytest_configure():
+    os.umask(0o022)
     # Under nohup or a shell's &, these come ignored, and every program we start would inherit that.
     for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
         if signal.getsignal(number) == signal.SIG_IGN:

@@ -87,6 +87,20 @@ def test_with_allow_other_a_private_table_is_refused_by_every_route(system):
     )
 
 
+def test_groups_and_a_sticky_root_count_where_the_kernel_cannot_check(system):
+    member = f"setpriv --reuid={NOBODY} --regid={NOBODY} --groups=4242"
+    system(
+        f"""rowfs mount -o allow_other data mnt; cd mnt; chmod 1777 .
+            mkdir -m 777 shared; mkdir -m 770 team; chgrp 4242 team
+            as {NOBODY} 'echo put team/stranger/d:q x > .batch || :'
+            {member} sh -c 'echo put team/member/d:q x > .batch'
+            as {NOBODY} 'mkdir own; chown 0 own || rowfs drop own; rowfs drop shared || :'
+            ls . team; cd ..; rowfs umount mnt""",
+        ".:\nshared\nteam\n\nteam:\nmember\n",
+        err="sticky",
+    )
+
+
 def test_nothing_is_moved_out_of_a_table_that_can_only_be_written(system):
     system(
         f"""rowfs mount -o allow_other data mnt; cd mnt

@@ -124,6 +124,13 @@ def test_the_three_forms_of_versions(fs):
     fs.sh("cp -a t u; diff -r t u; rsync -a t/ v; diff -r t v; rm -r t u v; test ! -e t")
 
 
+def test_a_directory_of_versions_replaces_only_an_empty_one(mount):
+    fs = mount("versions")
+    fs.sh("mkdir -p t/r/d:{a,b,c,d}; cd t/r; echo a > d:a/1; echo b > d:b/1")
+    fs.refused("mv -T d:a d:b", errno.EEXIST, "remove it first", cwd="t/r")
+    fs.sh("mv -T d:a d:c; mv d:d d:e; ls; cat d:{b,c}/1", "d:b\nd:c\nd:e\nb\na\n", cwd="t/r")
+
+
 def test_a_version_that_could_not_be_kept_is_refused_at_open(fs):
     fs.sh("mkdir -p t/r; cd t/r; for v in a b c; do echo $v > d:q; done")
     fs.refused("echo x > t/r/.versions/d:q/1", errno.ERANGE, "older than all 3")
@@ -168,6 +175,11 @@ def test_modes_are_stored_on_tables_and_ignored_below(fs):
     fs.sh("stat -c %a t t/r t/r/d:q", "750\n750\n640\n")
     fs.remount()
     fs.sh("stat -c %a t", "750\n")
+
+
+def test_a_new_table_follows_the_umask_however_it_is_made(fs):
+    made = "mkdir a; rowfs create b; echo create c > .ctl; printf 'k,v\\nr,1\\n' | rowfs import d -"
+    fs.sh(f"umask 027; {made}; stat -c %a a b c d", "750\n" * 4)
 
 
 def fill(fs, paths):

@@ -144,7 +144,7 @@ static int plan_value(struct fs *fs, struct batch *batch, const struct address *
     int rc = stored_cell(fs, to, NULL, &target, NULL);
 
     if (rc > 0 && must_be_new)
-        return fail(EEXIST, "the target has been written meanwhile");
+        return fail(EEXIST, "the target has versions of its own; remove it first");
     if (rc < 0)
         return rc;
 
