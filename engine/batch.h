@@ -69,8 +69,8 @@ struct batch {
     bool defer_sync;  /* the caller will call store_sync() itself if durability asks for it */
 
     /*
-     * Each row need only be atomic by itself, so a failure may leave some rows written. A
-     * remote store refuses any other batch that spans rows.
+     * Each row need only be atomic by itself, so EIO, ETIMEDOUT or EINTR may leave some rows
+     * written. A remote store refuses any other batch that spans rows.
      */
     bool rows_independent;
 

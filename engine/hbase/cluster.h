@@ -8,8 +8,8 @@
  */
 #pragma once
 
-#include "engine/base/list.h"
 #include "engine/hbase/tables/roster.h"
+#include "engine/hbase/write/claims.h"
 #include "engine/store.h"
 
 struct cluster {
@@ -22,10 +22,7 @@ struct cluster {
     /* Held across a whole change of tables, calls included, so that ours never undo each other. */
     pthread_mutex_t tables_lock;
 
-    /* The rows that writes are at work on; see write/write.c. */
-    pthread_mutex_t claims_lock;
-    pthread_cond_t claim_ended;
-    struct list claims;
+    struct claims claims; /* taken after `tables_lock` */
 };
 
 static inline struct cluster *cluster_of(struct store *store)
@@ -36,6 +33,12 @@ static inline struct cluster *cluster_of(struct store *store)
 /* Runs a call on a table's data; if HBase refuses, finds out why, which may replace `schema`. */
 int cluster_call(struct cluster *cluster, struct call *call, const struct schema **schema,
                  uint32_t expected);
+
+/* HBase refuses a descriptor mostly for a setting outside its own limits. */
+static inline int blame_settings(int rc)
+{
+    return rc == -EREFUSED ? -EINVAL : rc;
+}
 
 /* tables/ */
 int cluster_create(struct store *store, const struct schema *draft, uint64_t *table);

@@ -55,8 +55,7 @@ static int close_cluster(struct store *store)
     roster_release(&cluster->roster);
     gateway_close(cluster->gateway);
     pthread_mutex_destroy(&cluster->tables_lock);
-    pthread_mutex_destroy(&cluster->claims_lock);
-    pthread_cond_destroy(&cluster->claim_ended);
+    claims_release(&cluster->claims);
     free(cluster->location);
     free(cluster);
     return 0;
@@ -213,9 +212,7 @@ int hbase_open(const struct store_options *options, struct store **store)
     int64_t roster_ttl_ms = own.cache_ttl_ms / 4;
     roster_init(&cluster->roster, cluster->gateway, roster_ttl_ms);
     pthread_mutex_init(&cluster->tables_lock, NULL);
-    pthread_mutex_init(&cluster->claims_lock, NULL);
-    pthread_cond_init(&cluster->claim_ended, NULL);
-    list_init(&cluster->claims);
+    claims_init(&cluster->claims);
     cluster->location = rc < 0 ? NULL : mem_strdup(options->location);
     if (!cluster->location) {
         close_cluster(&cluster->store);

@@ -8,7 +8,10 @@ enum {
     PAGE_GROWTH = 8,
     PAGE_RESULTS_FIRST = 16,
     PAGE_RESULTS_FIRST_OF_SIZES = 256,
-    PAGE_RESULTS_MAX = 8192,
+
+    /* A page is sized by the one before, and the gateway has to hold it however it turns out. */
+    PAGE_RESULTS_MAX = 1024,
+    PAGE_RESULTS_MAX_OF_SIZES = 8192,
 
     /* A row with no more cells than this comes in one piece, and so as of one moment. */
     CELLS_PER_RESULT = 1000,
@@ -44,6 +47,7 @@ int pager_init(struct pager *pager, struct cluster *cluster, const struct scan *
         .rows = scan->one_row ? (struct key_range){scan->rows.start}
                               : key_range_intersect(scan->rows, scan->region),
         .page_results = first_page_results(scan),
+        .page_results_max = scan->sizes_only ? PAGE_RESULTS_MAX_OF_SIZES : PAGE_RESULTS_MAX,
         .cells_per_result = CELLS_PER_RESULT,
         .uses_hints = true,
     };
@@ -98,8 +102,32 @@ static struct slice family_to_resume(const struct pager *pager)
     return SLICE("");
 }
 
-/* Runs the call, unless there is nothing to ask for. 1 if it is to be made again, in another way.
- */
+/* False if a page that failed with `rc` would fare no better for being smaller. */
+static bool ask_for_less(struct pager *pager, const struct page_request *page, int rc)
+{
+    bool was_too_much = rc == -ETIMEDOUT || rc == -ECONNRESET || rc == -EMSGSIZE;
+
+    /* A filter that passes few rows can take any time to fill a page, and sends rows whole. */
+    if (was_too_much && page->cells_per_result == 0) {
+        pager->uses_hints = false;
+        return true;
+    }
+    if (rc == -EMSGSIZE && pager->cells_per_result != CELLS_PER_RESULT_OF_HUGE) {
+        pager->page_results = 2;
+        pager->cells_per_result = CELLS_PER_RESULT_OF_HUGE;
+        return true;
+    }
+
+    /* In one step, so that a gateway that is down is not waited for again and again. */
+    if (was_too_much && pager->advanced && pager->page_results > PAGE_RESULTS_FIRST) {
+        pager->page_results_max = MAX(pager->page_results / PAGE_GROWTH, PAGE_RESULTS_FIRST);
+        pager->page_results = PAGE_RESULTS_FIRST;
+        return true;
+    }
+    return false;
+}
+
+/* Runs the call, unless there is nothing to ask for. 1 if it is to be made in another way. */
 static int request(struct pager *pager, const struct resumption *from)
 {
     struct page_request page = {
@@ -118,16 +146,8 @@ static int request(struct pager *pager, const struct resumption *from)
     if (rc == 0)
         return results_decode(&pager->results, &pager->call.result);
 
-    /* A filter that passes few rows can take any time to fill a page, and sends rows whole. */
-    if ((rc == -ETIMEDOUT || rc == -EMSGSIZE) && page.cells_per_result == 0) {
-        pager->uses_hints = false;
+    if (ask_for_less(pager, &page, rc))
         return 1;
-    }
-    if (rc == -EMSGSIZE && pager->cells_per_result != CELLS_PER_RESULT_OF_HUGE) {
-        pager->page_results = 2;
-        pager->cells_per_result = CELLS_PER_RESULT_OF_HUGE;
-        return 1;
-    }
     rc = roster_diagnose(&pager->cluster->roster, &pager->schema, rc);
     return rc < 0 ? rc : 1;
 }
@@ -161,7 +181,8 @@ static int resize_page(struct pager *pager)
     }
 
     size_t fitting = count * PAGE_BYTES / MAX(pager->call.reply.len, 1);
-    pager->page_results = (int32_t)MAX(MIN(MIN(fitting, count * PAGE_GROWTH), PAGE_RESULTS_MAX), 1);
+    size_t most = MIN(count * PAGE_GROWTH, (size_t)pager->page_results_max);
+    pager->page_results = (int32_t)MAX(MIN(fitting, most), 1);
     return 0;
 }
 

@@ -37,6 +37,7 @@ struct pager {
     bool skips_row;
 
     int32_t page_results;
+    int32_t page_results_max;
     int32_t cells_per_result;
     bool uses_hints;
     bool advanced; /* this page has had something new */

@@ -1,4 +1,7 @@
-/* One TCP connection to a gateway. Nothing here waits past its deadline, by the steady clock. */
+/*
+ * One TCP connection to a gateway. Nothing here waits past its deadline, by the steady clock,
+ * except to look up a host's name: the resolver has time limits of its own.
+ */
 #pragma once
 
 #include "engine/base/buf.h"

@@ -102,18 +102,20 @@ static void decode_family(struct descriptor *descriptor, struct decoder *in)
 
 static void decode_name(struct descriptor *descriptor, struct decoder *in)
 {
-    struct slice namespace = {0};
+    struct slice space = {0};
     struct slice qualifier = {0};
     struct buf name = {0};
 
     for (uint32_t field; (field = thrift_read_field(in));) {
         if (field == FIELD(1, BINARY))
-        namespace = thrift_read_binary(in);
-        else if (field == FIELD(2, BINARY)) qualifier = thrift_read_binary(in);
-        else thrift_skip(in, field);
+            space = thrift_read_binary(in);
+        else if (field == FIELD(2, BINARY))
+            qualifier = thrift_read_binary(in);
+        else
+            thrift_skip(in, field);
     }
-    if (namespace.len && !slice_is(namespace, DEFAULT_NAMESPACE)) {
-        buf_add_slice(&name, namespace);
+    if (space.len && !slice_is(space, DEFAULT_NAMESPACE)) {
+        buf_add_slice(&name, space);
         buf_add_byte(&name, ':');
     }
     buf_add_slice(&name, qualifier);
@@ -150,11 +152,11 @@ void descriptor_release(struct descriptor *descriptor)
 void table_name_add(struct slice name, struct buf *out)
 {
     struct slice rest = name;
-    struct slice namespace;
-    bool has_namespace = slice_cut(&rest, ':', &namespace);
+    struct slice space;
+    bool has_space = slice_cut(&rest, ':', &space);
 
-    thrift_binary(out, 1, has_namespace ? namespace : SLICE(DEFAULT_NAMESPACE));
-    thrift_binary(out, 2, has_namespace ? rest : name);
+    thrift_binary(out, 1, has_space ? space : SLICE(DEFAULT_NAMESPACE));
+    thrift_binary(out, 2, has_space ? rest : name);
     thrift_end(out);
 }
 

@@ -160,6 +160,14 @@ void call_release(struct call *call)
     *call = (struct call){0};
 }
 
+int call_finish(struct call *call, struct gateway *gateway)
+{
+    int rc = call_run(call, gateway, 0);
+
+    call_release(call);
+    return rc;
+}
+
 /* Both generations of gateway have this method, and it needs nothing of the cluster. */
 static int ask_server_type(struct gateway *gateway)
 {

@@ -35,3 +35,6 @@ struct buf *call_begin(struct call *call, const char *method, enum call_effect e
 /* `expected` is FIELD(0, TYPE) of the result, or 0 if there is none. EREFUSED: HBase said no. */
 int call_run(struct call *call, struct gateway *gateway, uint32_t expected);
 void call_release(struct call *call);
+
+/* Runs a call that has no result, and releases it. */
+int call_finish(struct call *call, struct gateway *gateway);

@@ -271,24 +271,46 @@ struct planner {
     struct mutation *wipes[FAMILIES_MAX];
 };
 
-static int check_conditions(struct planner *planner, const struct row_job *job)
+static int check_conditions(const struct planner *planner, const struct row_job *job)
 {
-    struct guard *guard = planner->guard;
-
-    *guard = (struct guard){0};
     for (const struct step *step = job->steps; step < job->steps + job->count; step++) {
         if (step->condition && !condition_holds(step->condition, planner->visible))
             return fail(ECANCELED, "a condition on the row '%.*s' does not hold",
                         SLICE_ARG(step->row));
-        if (!guard->step && !step->spans_columns && rests_on_column(step) &&
-            schema_family_index(planner->survey->schema, step->family) >= 0) {
-            struct entries column =
-                entries_of_column(planner->visible, step->family, step->qualifier);
-
-            *guard = (struct guard){step, column.count ? column.items->value : SLICE("")};
-        }
     }
     return 0;
+}
+
+/*
+ * Of the columns that a job rests on, HBase can check one. Another client's update is lost in one
+ * that the job changes, and only in one that has a value does the check see every kind of update.
+ */
+static void choose_guard(struct planner *planner, const struct step *step, const struct step *end)
+{
+    int best = -1;
+
+    *planner->guard = (struct guard){0};
+    while (step < end) {
+        const struct step *column = step;
+        const struct step *resting = NULL;
+        int family = schema_family_index(planner->survey->schema, column->family);
+        bool is_changed = family >= 0 && planner->wipes[family];
+
+        for (; step < end && !compare_columns(column->family, column->qualifier, step); step++) {
+            resting = !resting && rests_on_column(step) ? step : resting;
+            is_changed |= step->mutation != NULL;
+        }
+        if (!resting || family < 0)
+            continue;
+
+        struct entries seen =
+            entries_of_column(planner->visible, column->family, column->qualifier);
+        int merit = 2 * is_changed + (seen.count > 0);
+        if (merit > best) {
+            best = merit;
+            *planner->guard = (struct guard){resting, seen.count ? seen.items->value : SLICE("")};
+        }
+    }
 }
 
 /*
@@ -380,6 +402,7 @@ int row_job_plan(const struct row_job *job, const struct survey *survey, struct 
     size_t seen = 0;
     int rc = check_conditions(&planner, job);
 
+    choose_guard(&planner, step, end);
     change_begin(change, job->steps->row, survey->settings->durability == DURABILITY_SYNC);
 
     /* Merges the columns that the row has with those that the steps name. */

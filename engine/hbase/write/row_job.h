@@ -17,8 +17,7 @@ struct step {
 struct step step_of_mutation(struct mutation *mutation);
 struct step step_of_condition(const struct condition *condition);
 
-/* By table and row; then those that span columns, and the others by column; then as in the batch.
- */
+/* By table and row; then those that span columns, and the rest by column; then in batch order. */
 int step_compare(const void *left, const void *right);
 
 struct row_job {

@@ -3,12 +3,10 @@
  *
  * Between the read and the write, a claim keeps this process's other writes off those rows. Against
  * other clients there is only the guard: a row that has one is written by check-and-mutate, and
- * read and planned again if the check fails. A write takes all its claims at once, so none can
- * deadlock.
+ * read and planned again if the check fails.
  */
 #include <unistd.h>
 
-#include "engine/base/task.h"
 #include "engine/hbase/cluster.h"
 #include "engine/hbase/tables/translate.h"
 #include "engine/hbase/write/row_job.h"
@@ -23,9 +21,8 @@ enum {
     COMPARE_EQUAL = 2,
 };
 
-/* Rows of one table, in order. */
+/* By table and row. */
 struct chunk {
-    struct list link;
     struct row_job *jobs;
     size_t count;
 };
@@ -40,6 +37,7 @@ struct bundle {
 struct writer {
     struct cluster *cluster;
     bool is_transaction; /* not just lines that happen to share a batch */
+    bool may_have_written;
     struct survey survey;
     struct call survey_call;
     struct column_plan plan;
@@ -75,51 +73,6 @@ int cluster_check_mutation(const struct cluster *cluster, const struct schema *s
     return 0;
 }
 
-static bool overlap(const struct chunk *a, const struct chunk *b)
-{
-    if (a->jobs->steps->table != b->jobs->steps->table)
-        return false;
-    for (size_t i = 0, j = 0; i < a->count && j < b->count;) {
-        int order = slice_compare(a->jobs[i].steps->row, b->jobs[j].steps->row);
-
-        if (order == 0)
-            return true;
-        i += order < 0;
-        j += order > 0;
-    }
-    return false;
-}
-
-static bool has_earlier_rival(struct cluster *cluster, const struct chunk *chunk)
-{
-    for (struct list *node = cluster->claims.next; node != &chunk->link; node = node->next) {
-        if (overlap(container_of(node, struct chunk, link), chunk))
-            return true;
-    }
-    return false;
-}
-
-/* Claims are granted in the order they were made. End it whatever the outcome. */
-static int claim(struct cluster *cluster, struct chunk *chunk)
-{
-    int rc = 0;
-
-    pthread_mutex_lock(&cluster->claims_lock);
-    list_append(&cluster->claims, &chunk->link);
-    while (rc == 0 && has_earlier_rival(cluster, chunk))
-        rc = task_wait(&cluster->claim_ended, &cluster->claims_lock);
-    pthread_mutex_unlock(&cluster->claims_lock);
-    return rc;
-}
-
-static void end_claim(struct cluster *cluster, struct chunk *chunk)
-{
-    pthread_mutex_lock(&cluster->claims_lock);
-    list_remove(&chunk->link);
-    pthread_cond_broadcast(&cluster->claim_ended);
-    pthread_mutex_unlock(&cluster->claims_lock);
-}
-
 static struct buf *begin_on_table(struct writer *writer, struct call *call, const char *method,
                                   enum call_effect effect)
 {
@@ -132,6 +85,14 @@ static struct buf *begin_on_table(struct writer *writer, struct call *call, cons
 static int run(struct writer *writer, struct call *call, uint32_t expected)
 {
     return cluster_call(writer->cluster, call, &writer->survey.schema, expected);
+}
+
+static int run_change(struct writer *writer, struct call *call, uint32_t expected)
+{
+    int rc = run(writer, call, expected);
+
+    writer->may_have_written |= rc != -ENOENT;
+    return rc;
 }
 
 static int take_survey(struct writer *writer, struct row_job *jobs, size_t count)
@@ -177,7 +138,7 @@ static int send_bundle(struct writer *writer, struct bundle *bundle, uint32_t ex
     bool was_open = bundle->is_open;
 
     bundle->is_open = false;
-    return was_open ? run(writer, &bundle->call, expected) : 0;
+    return was_open ? run_change(writer, &bundle->call, expected) : 0;
 }
 
 /* The write is done, so if this fails the version that was planned has to do. */
@@ -207,9 +168,14 @@ static int send_guarded(struct writer *writer, const struct guard *guard)
     if (early_ms > 0)
         usleep((useconds_t)MIN(early_ms, 100) * 1000);
 
-    int rc = run(writer, &writer->call, FIELD(0, BOOL));
-    if (rc < 0 || !decode_byte(&writer->call.result))
-        return rc < 0 ? rc : 1;
+    bool had_written = writer->may_have_written;
+    int rc = run_change(writer, &writer->call, FIELD(0, BOOL));
+    if (rc < 0)
+        return rc;
+    if (!decode_byte(&writer->call.result)) {
+        writer->may_have_written = had_written;
+        return 1;
+    }
     if (open)
         learn_version(writer, open);
     return 0;
@@ -220,7 +186,7 @@ static int send_parts(struct writer *writer, enum change_part first)
     struct buf *out = begin_on_table(writer, &writer->call, "mutateRow", CALL_IDEMPOTENT);
 
     change_write_parts(&writer->change, first, out, 2);
-    return run(writer, &writer->call, 0);
+    return run_change(writer, &writer->call, 0);
 }
 
 static int send_in_two_steps(struct writer *writer, const struct guard *guard)
@@ -228,8 +194,14 @@ static int send_in_two_steps(struct writer *writer, const struct guard *guard)
     if (guard->step || writer->is_transaction)
         return fail(EOPNOTSUPP, "HBase cannot delete versions of a cell and fill their room in one "
                                 "step; delete them first, by themselves");
+
+    int rc = send_parts(writer, CHANGE_DELETE_THROUGH);
+    if (rc < 0)
+        return rc;
+
+    /* At once, or a later row's refusal would leave this one with its deletes alone. */
     add_to_bundle(writer, CHANGE_PUT);
-    return send_parts(writer, CHANGE_DELETE_THROUGH);
+    return send_bundle(writer, &writer->puts, 0);
 }
 
 /* Sends the row's change or adds it to a bundle; 1 if its guard failed. */
@@ -274,27 +246,41 @@ static int write_rows(struct writer *writer, struct row_job *jobs, size_t *count
     return rc < 0 ? rc : send_bundle(writer, &writer->deletes, FIELD(0, LIST));
 }
 
-static int write_chunk(struct writer *writer, struct chunk *chunk)
+static int write_claimed(struct writer *writer, struct chunk chunk)
 {
     struct survey *survey = &writer->survey;
-    size_t left = chunk->count;
+    int rc = roster_schema(&writer->cluster->roster, chunk.jobs->steps->table, &survey->schema);
 
-    /* Other threads read the chunk's own jobs for as long as it is claimed. */
-    struct row_job *jobs = mem_array(left, sizeof(*jobs));
-    if (!jobs)
-        return -ENOMEM;
-    memcpy(jobs, chunk->jobs, left * sizeof(*jobs));
-
-    int rc = claim(writer->cluster, chunk);
-    for (int tries = 0; rc == 0 && left; tries++) {
+    if (rc < 0)
+        return rc;
+    for (int tries = 0; rc == 0 && chunk.count; tries++) {
         if (tries == GUARD_TRIES_MAX)
             rc = fail(EBUSY, "other clients keep changing the row '%.*s' of %s; try again",
-                      SLICE_ARG(jobs->steps->row), survey->schema->name);
+                      SLICE_ARG(chunk.jobs->steps->row), survey->schema->name);
         else
-            rc = write_rows(writer, jobs, &left);
+            rc = write_rows(writer, chunk.jobs, &chunk.count);
     }
-    end_claim(writer->cluster, chunk);
-    free(jobs);
+    schema_unref(survey->schema);
+    return rc;
+}
+
+/* The jobs are all of one table. */
+static int write_chunk(struct writer *writer, struct chunk chunk)
+{
+    struct claims *claims = &writer->cluster->claims;
+    struct slice *rows = mem_array(chunk.count, sizeof(*rows));
+
+    if (!rows)
+        return -ENOMEM;
+    for (size_t i = 0; i < chunk.count; i++)
+        rows[i] = chunk.jobs[i].steps->row;
+
+    struct claim claim = {chunk.jobs->steps->table, rows, chunk.count};
+    int rc = claim_begin(claims, &claim);
+    if (rc == 0)
+        rc = write_claimed(writer, chunk);
+    claim_end(claims, &claim);
+    free(rows);
     return rc;
 }
 
@@ -332,13 +318,15 @@ static int write_some(struct writer *writer, struct chunk *rest)
         rest->jobs++;
         rest->count--;
     }
-    if (rc == 0)
-        rc = roster_schema(&writer->cluster->roster, table, &writer->survey.schema);
-    if (rc < 0)
+    return rc < 0 ? rc : write_chunk(writer, chunk);
+}
+
+/* Callers take any other error to mean that nothing was written, and may try again. */
+static int as_partial(int rc)
+{
+    if (rc == 0 || rc == -EIO || rc == -ETIMEDOUT || rc == -EINTR)
         return rc;
-    rc = write_chunk(writer, &chunk);
-    schema_unref(writer->survey.schema);
-    return rc;
+    return fail_within(-EIO, "some of it may have been written");
 }
 
 static int write_jobs(struct cluster *cluster, const struct batch *batch, struct chunk rest)
@@ -357,7 +345,7 @@ static int write_jobs(struct cluster *cluster, const struct batch *batch, struct
     call_release(&writer.call);
     call_release(&writer.puts.call);
     call_release(&writer.deletes.call);
-    return rc;
+    return writer.may_have_written ? as_partial(rc) : rc;
 }
 
 static int check_mutations(struct cluster *cluster, const struct batch *batch)
