@@ -69,7 +69,7 @@ struct rowfs_request {
 
 enum rowfs_mutation_kind {
     ROWFS_PUT = 0,
-    ROWFS_APPEND = 1, /* the value is only what is added; the version cannot be chosen */
+    ROWFS_APPEND = 1, /* the value is only what is added; never beneath the newest version */
     ROWFS_DELETE_VERSION = 2,
     ROWFS_DELETE_COLUMN = 3,
     ROWFS_DELETE_FAMILY = 4,

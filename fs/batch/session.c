@@ -2,7 +2,8 @@
  * .batch: one open file's stream of lines, and what a failure does to the rest of it.
  *
  * Puts and deletes that follow each other in one write go to the store as a group. Nobody can
- * tell: if a group is refused, its lines run again one by one, up to the one at fault.
+ * tell: if a group is refused, its lines run again one by one, up to the one at fault. Only a
+ * fault of the disk or the network shows, since it may leave any of the group's lines written.
  */
 #include <fcntl.h>
 #include <inttypes.h>
@@ -29,8 +30,8 @@ struct session {
     uint64_t failed_piece; /* its fingerprint, or 0 */
 
     struct batch group;
-    struct slice group_text; /* within the current write */
-    uint64_t group_line_number;
+    struct slice group_text;    /* within the current write */
+    uint64_t group_line_number; /* of its first line; it has a mutation for each */
     uint64_t reply_size_before; /* the current write */
 };
 
@@ -66,10 +67,14 @@ static int write_group(struct session *session)
     int rc = fs_write(session->runner.place->fs, group);
     batch_clear(group);
 
+    if (rc >= 0 || count == 1)
+        return at_line(rc, session->group_line_number);
+
     /* After a fault, as opposed to a refusal, nobody knows how much was written. */
-    if (rc < 0 && count > 1 && rc != -EIO && rc != -ETIMEDOUT)
+    if (rc != -EIO && rc != -ETIMEDOUT)
         return rerun_singly(session);
-    return at_line(rc, session->group_line_number);
+    return fail_within(rc, "lines %" PRIu64 " to %" PRIu64, session->group_line_number,
+                       session->group_line_number + count - 1);
 }
 
 static int add_to_group(struct session *session, const struct batch_line *line, struct slice text)
@@ -89,12 +94,16 @@ static int add_to_group(struct session *session, const struct batch_line *line, 
 
 static bool can_join_group(const struct session *session, const struct batch_line *line)
 {
-    /* A cluster may write part of a group that fails, and an append must not happen twice. */
-    bool is_repeatable =
-        line->verb == VERB_PUT || line->verb == VERB_DEL ||
-        (line->verb == VERB_APPEND && !session->runner.place->store->traits.remote);
+    const struct runner *runner = &session->runner;
 
-    return is_repeatable && !session->runner.in_transaction;
+    if (runner->in_transaction)
+        return false;
+    if (!runner->place->store->traits.remote)
+        return line->verb == VERB_PUT || line->verb == VERB_APPEND || line->verb == VERB_DEL;
+
+    /* A cluster refuses an append or a chosen version only when other rows may be written. */
+    return line->verb == VERB_DEL ||
+           (line->verb == VERB_PUT && !resolver_sees_version(&runner->resolver, line));
 }
 
 /* The lines before a bad one must still run, and one of them may turn out to be bad too. */

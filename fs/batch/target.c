@@ -146,6 +146,17 @@ int resolver_find(struct resolver *resolver, const struct batch_line *line, int 
     return 0;
 }
 
+bool resolver_sees_version(const struct resolver *resolver, const struct batch_line *line)
+{
+    int slashes_to_column = !resolver->place->table + !resolver->place->row.len;
+    struct slice rest = line->path, name;
+    int slashes = 0;
+
+    while (slice_cut(&rest, '/', &name))
+        slashes++;
+    return slashes > slashes_to_column;
+}
+
 void resolver_add_path(const struct resolver *resolver, const struct target *column,
                        struct buf *out)
 {

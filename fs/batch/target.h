@@ -28,6 +28,9 @@ struct resolver {
 int resolver_find(struct resolver *resolver, const struct batch_line *line, int access,
                   struct target *target);
 
+/* Whether the line's path is long enough to end with a version. */
+bool resolver_sees_version(const struct resolver *resolver, const struct batch_line *line);
+
 /* Adds the path that names a column of the latest target's row. */
 void resolver_add_path(const struct resolver *resolver, const struct target *column,
                        struct buf *out);
