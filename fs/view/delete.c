@@ -17,7 +17,7 @@ static int delete_one_by_one(struct fs *fs, const struct batch *batch)
     int rc = 0;
 
     for (size_t i = 0; i < batch->count && rc == 0; i++) {
-        struct batch one = {0};
+        struct batch one = {.conditions_local = true};
 
         rc = batch_add(&one, &batch->mutations[i]);
         for (; rc == 0 && next < batch->condition_count &&
