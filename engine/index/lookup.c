@@ -63,24 +63,6 @@ static int read_entries(struct lookup *lookup, struct scan scan, struct candidat
     return rc < 0 ? rc : rc == 0;
 }
 
-static int compare_rows(const void *a, const void *b)
-{
-    return slice_compare(*(const struct slice *)a, *(const struct slice *)b);
-}
-
-static void sort_rows(struct candidates *found)
-{
-    size_t kept = 0;
-
-    if (found->count)
-        qsort(found->rows, found->count, sizeof(*found->rows), compare_rows);
-    for (size_t i = 0; i < found->count; i++) {
-        if (kept == 0 || !slice_equal(found->rows[kept - 1], found->rows[i]))
-            found->rows[kept++] = found->rows[i];
-    }
-    found->count = kept;
-}
-
 static bool is_one_term(struct key_range terms)
 {
     return terms.stop.len == terms.start.len + 1 && slice_starts_with(terms.stop, terms.start) &&
@@ -106,7 +88,7 @@ static int read_probe(struct lookup *lookup, const struct probe *probe, struct c
         }
     }
     if (rc > 0)
-        sort_rows(found);
+        found->count = sort_distinct(found->rows, found->count);
     return rc;
 }
 

@@ -54,6 +54,19 @@ static int compare_slices(const void *a, const void *b)
     return slice_compare(*(const struct slice *)a, *(const struct slice *)b);
 }
 
+size_t sort_distinct(struct slice *items, size_t count)
+{
+    size_t kept = 0;
+
+    if (count)
+        qsort(items, count, sizeof(*items), compare_slices);
+    for (size_t i = 0; i < count; i++) {
+        if (kept == 0 || !slice_equal(items[kept - 1], items[i]))
+            items[kept++] = items[i];
+    }
+    return kept;
+}
+
 static int add_word_terms(struct terms *terms, struct slice value)
 {
     struct word_term word;
@@ -69,12 +82,9 @@ static int add_word_terms(struct terms *terms, struct slice value)
         terms->words = words;
         words[count++] = word.term;
     }
-    if (count)
-        qsort(terms->words, count, sizeof(*terms->words), compare_slices);
-    for (size_t i = 0; i < count; i++) {
-        if (i == 0 || !slice_equal(terms->words[i - 1], terms->words[i]))
-            add_term(terms, terms->words[i]);
-    }
+    count = sort_distinct(terms->words, count);
+    for (size_t i = 0; i < count; i++)
+        add_term(terms, terms->words[i]);
     return rc;
 }
 

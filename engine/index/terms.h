@@ -49,6 +49,9 @@ void terms_release(struct terms *terms);
 /* Moves the first term off a list; it is empty at the end. */
 struct slice terms_take(struct slice *list);
 
+/* Sorts terms or rows, drops repeats, and returns how many are left. */
+size_t sort_distinct(struct slice *items, size_t count);
+
 /* Each replaces the content of `term`. */
 int term_of_text(struct buf *term, struct slice text);
 int term_of_number(struct buf *term, const struct number *number);

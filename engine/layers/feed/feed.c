@@ -183,9 +183,27 @@ static bool is_dropped(const struct family *family, const struct schema *after)
     return kept < 0 || after->families[kept].id != family->id;
 }
 
+static int alter_dropping_families(struct feed *feed, const struct schema *before,
+                                   const struct schema *after, schema_edit *edit, void *arg)
+{
+    unsigned ticket;
+    bool in_order = begin_change(feed, &(struct mutation){.table = before->id}, 1, &ticket);
+
+    for (size_t i = 0; in_order && i < before->family_count; i++) {
+        if (is_dropped(&before->families[i], after))
+            stage_replay(feed, before->id, MUTATION_DELETE_FAMILY,
+                         slice_str(before->families[i].name));
+    }
+
+    int rc = store_alter(feed->store.inner, before->id, edit, arg);
+    if (in_order)
+        settle_readers(feed, rc >= 0);
+    end_change(feed, in_order, ticket);
+    return rc;
+}
+
 static int feed_alter(struct store *store, uint64_t table, schema_edit *edit, void *arg)
 {
-    struct feed *feed = feed_of(store);
     const struct schema *before = NULL;
     const struct schema *after = NULL;
     bool drops_any = false;
@@ -197,22 +215,10 @@ static int feed_alter(struct store *store, uint64_t table, schema_edit *edit, vo
         drops_any |= is_dropped(&before->families[i], after);
 
     /* Other edits may compact the whole table, and must not hold up its writers. */
-    if (drops_any) {
-        unsigned ticket;
-        bool in_order = begin_change(feed, &(struct mutation){.table = table}, 1, &ticket);
-
-        for (size_t i = 0; in_order && i < before->family_count; i++) {
-            if (is_dropped(&before->families[i], after))
-                stage_replay(feed, table, MUTATION_DELETE_FAMILY,
-                             slice_str(before->families[i].name));
-        }
+    if (drops_any)
+        rc = alter_dropping_families(feed_of(store), before, after, edit, arg);
+    else if (rc >= 0)
         rc = store_alter(store->inner, table, edit, arg);
-        if (in_order)
-            settle_readers(feed, rc >= 0);
-        end_change(feed, in_order, ticket);
-    } else if (rc >= 0) {
-        rc = store_alter(store->inner, table, edit, arg);
-    }
     schema_unref(before);
     schema_unref(after);
     return rc;
