@@ -33,7 +33,8 @@ class Gateways:
             self.stop(name)
 
 
-@pytest.fixture
+# This and the relay are autouse so that they come first, and outlast the mounts that use them.
+@pytest.fixture(autouse=True)
 def gateways():
     started = Gateways()
     yield started
@@ -46,7 +47,7 @@ def java():
         yield client
 
 
-@pytest.fixture
+@pytest.fixture(autouse=True)
 def relay():
     started = Relay(CLUSTER)
     yield started

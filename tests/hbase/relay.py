@@ -1,9 +1,28 @@
 """A network between a mount and the real gateway, on loopback, that can be made to fail."""
 
 import contextlib
+import enum
 import select
 import socket
 import threading
+
+
+class Fault(enum.Enum):
+    VANISH = enum.auto()  # the request is never delivered
+    LOSE_REPLY = enum.auto()  # it runs, but the connection then breaks
+    OVERSIZE = enum.auto()  # it is answered with the start of a reply that is too large
+
+
+def method_of(request):
+    """Empty for a later piece of a long request."""
+    if not request.startswith(b"\x80\x01\0\x01"):
+        return ""
+    return request[8 : 8 + int.from_bytes(request[4:8], "big")].decode()
+
+
+def oversized_reply(request):
+    header_size = 12 + len(method_of(request))
+    return b"\x80\x01\0\x02" + request[4:header_size] + b"\x0f\0\0\x0c\x7f\0\0\0"
 
 
 class Relay:
@@ -11,16 +30,26 @@ class Relay:
 
     def __init__(self, gateway):
         self._gateway = gateway
-        self.lose_reply_to = None  # a method; its next call runs, but the connection then breaks
-        self.frozen = False  # requests vanish
+        self.meddle = lambda request: None  # runs as each is on its way, and may return a Fault
         self.requests = []
         self._clients = []
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.address = f"hbase://127.0.0.1:{self._listener.getsockname()[1]}"
         threading.Thread(target=self._accept, daemon=True).start()
 
-    def calls(self, method):
-        return sum(method.encode() in request for request in self.requests)
+    def once(self, methods, action):
+        """At the next call of one of the methods, causes a Fault or runs a function."""
+
+        def meddle(request):
+            if method_of(request) not in methods.split():
+                return None
+            self.meddle = lambda request: None
+            return action if isinstance(action, Fault) else action()
+
+        self.meddle = meddle
+
+    def methods(self):
+        return [method for method in map(method_of, self.requests) if method]
 
     def hang_up(self):
         while self._clients:
@@ -37,22 +66,27 @@ class Relay:
                 client, _ = self._listener.accept()
                 self._clients.append(client)
                 gateway = socket.create_connection((host, int(port)))
+                for end in (client, gateway):
+                    end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
                 threading.Thread(target=self._pass, args=(client, gateway), daemon=True).start()
 
     def _pass(self, client, gateway):
-        doomed = False
+        fault = None
         with client, gateway, contextlib.suppress(OSError):
             while True:
                 source = select.select([client, gateway], [], [])[0][0]
                 data = source.recv(1 << 20)
-                if not data or (source is gateway and doomed):
+                if not data or (source is gateway and fault is Fault.LOSE_REPLY):
                     return
                 if source is gateway:
                     client.sendall(data)
-                elif not self.frozen:
-                    self.requests.append(data[:40])
-                    if self.lose_reply_to and self.lose_reply_to.encode() in data[:40]:
-                        self.lose_reply_to, doomed = None, True
+                    continue
+                self.requests.append(data)
+                if method_of(data):
+                    fault = self.meddle(data)
+                if fault is Fault.OVERSIZE:
+                    client.sendall(oversized_reply(data))
+                elif fault is not Fault.VANISH:
                     gateway.sendall(data)
 
 

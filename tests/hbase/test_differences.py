@@ -2,11 +2,16 @@
 
 import errno
 import random
+import re
 
 import pytest
+from relay import method_of
 
 ROWS = ["a", "b%00", "张三"]
 COLUMNS = ["d:x", "d:y'", "e:x", "d:"]
+
+# The durability field of a TPut or a TDelete.
+FSYNC_WAL = re.compile(rb"\x08\0[\x06\x07]\0\0\0\x04")
 
 # Versions from a clock differ between two runs, so each is shown only as being one.
 SHOW = r"""
@@ -71,6 +76,18 @@ def test_moving_is_one_pipe_either_way(fs, local):
     assert cells.count("\n") == 3003
     fs.sh("cat t/.cells", cells)
     local.sh("cat back/.cells", cells)
+
+
+def test_durability_sync_asks_for_an_fsync_with_every_change(fs, sandbox, relay):
+    synced = sandbox.mount("durability=sync", data=relay.address)
+    synced.sh("printf 'id,a\\nr,1\\ns,2\\n' | rowfs import t -; echo x > t/r/d:b; rm -r t/s")
+    synced.sh("printf 'incr r/d:a\\nbegin\\ndel r/d:b\\nput r/d:c 3\\ncommit\\n' > t/.batch")
+    fs.sh("cat t/.jsonl", '{"row":"r","d:a":"2","d:c":"3"}\n')
+
+    methods = {"putMultiple", "deleteMultiple", "checkAndMutate", "mutateRow"}
+    changes = [request for request in relay.requests if method_of(request) in methods]
+    assert set(map(method_of, changes)) == methods
+    assert all(FSYNC_WAL.search(request) for request in changes)
 
 
 def test_salt_is_invisible_in_the_mount_and_spreads_the_rows(fs, java):

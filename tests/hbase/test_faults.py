@@ -4,6 +4,7 @@ import errno
 import os
 
 import pytest
+from relay import Fault, method_of
 
 
 @pytest.mark.parametrize(
@@ -53,25 +54,64 @@ def test_closed_idle_connections_are_replaced_unnoticed(far, relay):
 
 @pytest.mark.parametrize(("line", "value"), [("incr r/d:n", "2"), ("append r/d:n 0", "10")])
 def test_a_lost_reply_repeats_no_update(far, relay, line, value):
-    relay.lose_reply_to = "checkAndMutate"
+    relay.once("checkAndMutate", Fault.LOSE_REPLY)
     far.refused(f"echo '{line}' > t/.batch", errno.EIO, "may or may not")
-    assert relay.calls("checkAndMutate") == 1
+    assert relay.methods().count("checkAndMutate") == 1
     assert far.sh("cat t/r/d:n").strip() == value
 
 
 def test_a_lost_reply_to_a_put_makes_one_version(far, relay):
-    relay.lose_reply_to = "putMultiple"
+    relay.once("putMultiple", Fault.LOSE_REPLY)
     far.sh("echo x > t/r/d:f; cat t/r/.versions/d:f/*", "x\n")
-    assert relay.calls("putMultiple") == 2
+    assert relay.methods().count("putMultiple") == 2
+
+
+def test_a_group_of_lines_that_fails_midway_is_not_run_again(far, relay):
+    puts = iter([None, Fault.OVERSIZE])
+    relay.meddle = lambda request: next(puts, None) if method_of(request) == "putMultiple" else None
+    lines = "".join(f"put k{n:04}/d:n x\n" for n in range(1500))
+    with open(far / "t/.batch", "wb", buffering=0) as batch, pytest.raises(OSError) as caught:
+        batch.write(lines.encode())
+    assert caught.value.errno == errno.EIO
+    assert "lines 1 to 1500: " in far.sh("cat .errors")
+    far.sh("cat t/k0000/.versions/d:n/*", "x")
+
+
+def test_deletes_that_make_room_are_not_left_without_their_puts(far):
+    far.sh("printf 'put a/d:n/%s x\\n' 1 2 3 > t/.batch")
+    far.sh(f"echo 'put z/d:n/{2**62} last' > t/.batch")
+    lines = "del a/d:n/3\ndel a/d:n/2\nput a/d:n y\nput a/d:n y\nput z/d:n too high\n"
+    far.refused("cat > t/.batch", errno.EIO, "may have been written: ", stdin=lines)
+    far.sh("cat t/a/.versions/d:n/*", "xyy")
+
+
+def page_size(request):
+    return int.from_bytes(request[-5:-1], "big") if method_of(request) == "getScannerResults" else 0
+
+
+@pytest.mark.parametrize("fault", Fault)
+def test_a_scan_asks_for_less_when_a_page_is_too_much(far, relay, fault):
+    keys = [f"{n:04}" for n in range(2000)]
+    far.sh("rowfs batch t", stdin="".join(f"put {key}/d:n v{key}\n" for key in keys))
+    relay.meddle = lambda request: fault if page_size(request) > 500 else None
+    far.sh("rowfs export t/.to/a --format tsv | tail -n +2", "".join(f"{k}\tv{k}\n" for k in keys))
+    assert max(map(page_size, relay.requests)) > 500
+
+
+@pytest.mark.parametrize("fault", Fault)
+def test_a_filter_that_is_too_much_for_the_server_is_applied_here(far, relay, fault):
+    far.sh("printf 'put %s\\n' 's/d:n x' 'u/d:n y' 'v/d:n x' > t/.batch")
+    relay.meddle = lambda request: fault if b"ColumnValueFilter" in request else None
+    far.sh("cat t/.where/d:n=x/.count", "2\n")
+    assert any(b"ColumnValueFilter" in request for request in relay.requests)
 
 
 def test_the_timeout_bounds_a_call_and_a_failed_close_is_reported(far, relay):
     cell = os.open(far / "t/r/d:n", os.O_WRONLY | os.O_TRUNC)
     os.write(cell, b"lost")
-    relay.frozen = True
+    relay.once("putMultiple", Fault.VANISH)
     with pytest.raises(TimeoutError):
         os.close(cell)
-    relay.frozen = False
 
     far.sh("cat t/r/d:n", "1")
     for record in (far.sh("cat .errors"), far.log):
@@ -90,7 +130,8 @@ def test_a_read_only_mount_sends_no_change(fs, sandbox, relay):
         "echo 'del r' > t/.batch",
         "echo d:versions=1 > t/.schema",
         "echo truncate > t/.ctl",
+        "echo delete > t/.prefix/r/.ctl",
     ):
         ro.refused(script, errno.EROFS)
     ro.sh("cat t/r/d:q", "x\n")
-    assert relay.calls("get") == len(relay.requests)
+    assert all(method.startswith("get") for method in relay.methods())

@@ -63,7 +63,6 @@ def test_every_command(fs, batch):
     assert os.listdir(fs / "t") == ["r"]
 
 
-@pytest.mark.embedded
 def test_chosen_versions(fs, batch):
     b = batch()
     b.run("put r/d:q/7 seven", "put r/d:q/5 five", "put r/d:q/6 six")

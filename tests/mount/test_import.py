@@ -134,7 +134,6 @@ def test_prune_needs_a_sound_input(fs):
     assert rows(fs) == before
 
 
-@pytest.mark.embedded
 def test_cells_round_trip_any_bytes_and_all_versions(fs):
     rng = random.Random(3)
 
@@ -168,9 +167,8 @@ def test_a_long_history_enters_an_existing_table_without_a_read_per_version(fs):
     assert (fs / "t/.cells").read_text() == "".join(lines[10:])
 
 
-@pytest.mark.embedded
 def test_a_past_export_undoes_a_removal(fs):
-    fs.sh("rowfs create t d:keep_deleted=1h")
+    fs.sh("rowfs create t d:keep_deleted=forever")
     load(fs, PEOPLE)
     before = (fs / "t/.cells").read_bytes()
     fs.sh(

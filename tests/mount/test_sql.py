@@ -334,7 +334,6 @@ def test_an_interrupt_stops_a_statement(shop):
     sql(shop, "delete from users where row = '1'; select count(*) from users", "2\n")
 
 
-@pytest.mark.embedded
 def test_a_read_only_mount(shop):
     shop.remount("ro")
     sql(shop, "select count(*) from users", "3\n")

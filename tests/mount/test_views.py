@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from harness import FAILS, wait_until
+from harness import CLUSTER, FAILS, wait_until
 
 PEOPLE = """
 rowfs import t - 2>/dev/null <<END
@@ -183,9 +183,9 @@ def test_ages_and_dates_choose_versions(fs):
         fs.sh(f"cut -f2 t/{view}/.cells | xargs", values + "\n")
 
 
-@pytest.mark.embedded
 def test_at_undoes_deletes_that_are_kept(fs):
-    fs.sh("rowfs create t d d:keep_deleted=1d; echo 'put r/d:q/5 kept' > t/.batch; rm -r t/r")
+    fs.sh(f"rowfs create t d d:keep_deleted={'forever' if CLUSTER else '1d'}")
+    fs.sh("echo 'put r/d:q/5 kept' > t/.batch; rm -r t/r")
     fs.sh("ls t/.before/1h; ls t/.at/1h; cat t/.at/1h/r/d:q", "r\nkept")
     fs.sh("cat t/.at/1h/.cells > t/.import; cat t/r/d:q", "kept")
 
