@@ -109,7 +109,7 @@ static int send_changes(struct cluster *cluster, struct descriptor *descriptor,
 {
     bool had_placeholder = descriptor_family(descriptor, SLICE(PLACEHOLDER_FAMILY));
     struct call call = {0};
-    struct slice family;
+    struct slice family = {0};
 
     if (strcmp(old->name, draft->name) != 0)
         return fail(EOPNOTSUPP,
