@@ -41,8 +41,13 @@ int make_directory(const char *path, mode_t mode, char absolute[PATH_MAX])
 
 int open_idle_directory(const char *path, struct env **env)
 {
-    int rc = env_open_directory(path, true, env);
+    struct mount_entry mount;
 
+    if (mount_holding(path, &mount) == 0 && mount.is_rowfs)
+        return fail(EINVAL, "%s is in a mount; name a data directory, such as %s once unmounted",
+                    path, mount.source);
+
+    int rc = env_open_directory(path, true, env);
     if (rc == -EBUSY)
         return fail(EBUSY, "%s is mounted; unmount it first, or make a backup and use that", path);
     return rc;

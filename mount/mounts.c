@@ -149,9 +149,15 @@ static int run_fusermount(const char *point, bool lazily)
     errno = posix_spawnp(&child, argv[0], NULL, NULL, (char **)argv, environ);
     if (errno)
         return fail_errno("cannot run fusermount3, which is in the package fuse3");
-    if (waitpid(child, &status, 0) < 0 || status != 0)
-        return fail(EBUSY, "cannot unmount %s: it must be yours, and not in use", point);
-    return 0;
+    if (waitpid(child, &status, 0) == child && status == 0)
+        return 0;
+    if (access("/etc/mtab", F_OK) < 0)
+        return fail(ENOENT, "cannot unmount %s: as root, run 'ln -s /proc/self/mounts /etc/mtab'",
+                    point);
+    return fail(EBUSY,
+                "cannot unmount %s: it must be yours, and not in use; leave it with cd, and end "
+                "the programs that 'fuser -vm %s' lists",
+                point, point);
 }
 
 int mount_remove(const char *point, bool lazily)

@@ -100,6 +100,9 @@ static int run(const struct arguments *arguments)
         return EXIT_USAGE;
 
     int rc = client_locate(arguments->operands[0], &mount);
+    if (rc < 0 && arguments->operand_count == 1 && strchr(arguments->operands[0], ' ') &&
+        access(arguments->operands[0], F_OK) < 0)
+        return wrong_usage("name the mount before the statement, as in: rowfs sql mnt 'select 1'");
     if (rc < 0)
         return rc;
 

@@ -30,12 +30,18 @@ def test_help_and_wrong_usage(sandbox, command):
         ("key descending -1", "put -- before"),
         ("key shuffle a", "say encode, decode"),
         ("key --hex --hbase encode 00", "not both"),
+        ("sql 'select 1'", "name the mount before the statement"),
         ("top -d 5 .", "such as 5s"),
         ("top -n many .", "takes a number"),
     ],
 )
 def test_wrong_usage_says_what_is_wrong(sandbox, arguments, reason):
     sandbox.sh(f"rowfs {arguments}", "", status=2, err=reason)
+
+
+def test_check_and_salvage_tell_a_mount_from_its_data(fs):
+    for command in ("check .", "salvage . $S/copy"):
+        fs.sh(f"rowfs {command}", status=1, err="name a data directory")
 
 
 def test_create_with_families_and_settings(fs):

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import subprocess
 
 import pytest
 
@@ -21,8 +20,14 @@ def prefix(sandbox):
     options = json.loads((BUILD / "meson-info/intro-buildoptions.json").read_text())
     configured = next(option["value"] for option in options if option["name"] == "prefix")
     root = sandbox.path / "root"
-    install = ["meson", "install", "-C", BUILD, "--no-rebuild", "--quiet", "--destdir", root]
-    subprocess.run(install, check=True)
+
+    # From a copy, since the real folder's log of a real install is what `ninja uninstall` reads.
+    sandbox.sh(
+        """mkdir -p build/meson-{logs,private}; cp "$BUILD/rowfs" build
+           cp "$BUILD"/meson-private/*.dat build/meson-private
+           meson install -C build --no-rebuild --destdir $PWD/root; rm -r build""",
+        env={"BUILD": str(BUILD)},
+    )
     prefix = root / configured.lstrip("/")
     sandbox.env |= {
         "ROOT": str(root),

@@ -138,6 +138,15 @@ def test_a_missing_or_forbidden_device_says_what_to_do(system):
     )
 
 
+def test_a_missing_mtab_says_what_to_do(system):
+    system(
+        f"""mkdir etc; cp /etc/passwd /etc/ld.so.cache etc; mount --bind etc /etc; cd $S
+            as {NOBODY} 'rowfs mount data mnt; rowfs umount mnt 2>&1 | grep -o "ln -s [/a-z ]*"'
+            ln -s /proc/self/mounts /etc/mtab; as {NOBODY} 'rowfs umount mnt'""",
+        "ln -s /proc/self/mounts /etc/mtab\n",
+    )
+
+
 def test_a_daemon_logs_to_syslog(sandbox, system):
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as log:
         log.bind(str(sandbox.path / "log"))
