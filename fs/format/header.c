@@ -4,31 +4,59 @@
 #include "engine/query/parallel.h"
 #include "engine/query/tally.h"
 
+enum {
+    KNOWN_COUNT = 64
+};
+
 struct census {
     const char *directory;
     struct tally *tallies[PARTS_AT_ONCE_MAX];
 };
 
-static int add_column(struct tally *tally, struct buf *scratch, struct slice family,
+/* Leaves the column's spelling in `name`. */
+static int add_column(struct tally *tally, struct buf *name, struct slice family,
                       struct slice qualifier)
 {
-    buf_set(scratch, family);
-    buf_add_byte(scratch, '\0');
-    buf_add_slice(scratch, qualifier);
-    return scratch->failed ? buf_status(scratch) : tally_add(tally, buf_slice(scratch), 1);
+    buf_set(name, family);
+    buf_add_byte(name, '\0');
+    buf_add_slice(name, qualifier);
+    return name->failed ? buf_status(name) : tally_add(tally, buf_slice(name), 1);
 }
 
+static bool spells_column(struct slice name, const struct cell *cell)
+{
+    return name.data && name.len == cell->family.len + 1 + cell->qualifier.len &&
+           name.data[cell->family.len] == '\0' && slice_starts_with(name, cell->family) &&
+           slice_ends_with(name, cell->qualifier);
+}
+
+/* A poor hash, but one that costs next to nothing. */
+static size_t place_among_known(struct slice qualifier)
+{
+    const unsigned char *bytes = (const unsigned char *)qualifier.data;
+    size_t len = qualifier.len;
+
+    return len ? (len + 7 * (size_t)bytes[0] + 31 * (size_t)bytes[len - 1]) % KNOWN_COUNT : 0;
+}
+
+/* Rows mostly repeat the same few columns, so those that were tallied lately are passed over. */
 static int tally_part(void *arg, size_t worker, struct cursor *cursor)
 {
     struct census *census = arg;
     struct tally **tally = &census->tallies[worker];
-    struct buf scratch = {0};
+    struct buf known[KNOWN_COUNT] = {0};
     struct cell cell;
     int rc = *tally ? 0 : tally_open(census->directory, tally);
 
-    while (rc == 0 && (rc = cursor_next(cursor, &cell)) > 0)
-        rc = add_column(*tally, &scratch, cell.family, cell.qualifier);
-    buf_release(&scratch);
+    while (rc == 0 && (rc = cursor_next(cursor, &cell)) > 0) {
+        struct buf *name = &known[place_among_known(cell.qualifier)];
+
+        rc = spells_column(buf_slice(name), &cell)
+                 ? 0
+                 : add_column(*tally, name, cell.family, cell.qualifier);
+    }
+    for (size_t i = 0; i < KNOWN_COUNT; i++)
+        buf_release(&known[i]);
     return rc;
 }
 
