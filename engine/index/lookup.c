@@ -188,6 +188,8 @@ int index_lookup(struct store *store, const struct schema *schema, const struct 
     int rc = probes_plan(probes, store, schema, query, moment);
     if (rc == 0 && probes->count)
         rc = run_probes(&lookup, probes, candidates, used);
+    for (size_t i = 0; rc == 0 && i < probes->count; i++)
+        name_probe(used, &probes->items[i], i ? &probes->items[i - 1] : NULL);
     arena_release(&probes->arena);
     free(probes);
     if (rc <= 0)

@@ -49,6 +49,9 @@ static void explain_access(const struct plan *plan, struct buf *out)
         buf_printf(out, "\nlookup: %.*s, which leaves %zu row%s to test",
                    SLICE_ARG(plan->indexes_used), plan->candidates.count,
                    plan->candidates.count == 1 ? "" : "s");
+    else if (plan->indexes_used.len)
+        buf_printf(out, "\nnot used: %.*s, which leaves so many rows that a scan is quicker",
+                   SLICE_ARG(plan->indexes_used));
     buf_printf(out, "\n%s: %s\n", plan->schema->is_snapshot ? "snapshot" : "table",
                plan->schema->name);
     if (plan->access == ACCESS_NOTHING || (rows.start.len == 0 && rows.stop.len == 0))

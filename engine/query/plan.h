@@ -19,8 +19,8 @@ struct plan {
     const struct moment *own_moment; /* if the query brought none */
 
     enum access access;
-    struct candidates candidates; /* this and the next with ACCESS_CANDIDATES */
-    struct buf indexes_used;
+    struct candidates candidates; /* with ACCESS_CANDIDATES */
+    struct buf indexes_used;      /* without it, those that named too many rows */
 
     /* Where a search looks: the columns of the table's search=, or with none every column. */
     struct column *searched;

@@ -136,3 +136,12 @@ def test_ten_matches_read_under_a_hundredth_of_the_blocks(fs):
     by_scan = blocks_read()
     fs.sh("echo index=d:city > t/.schema && echo flush > t/.ctl")
     assert 10 <= blocks_read() < by_scan / 100
+
+
+def test_explain_names_an_index_that_was_passed_over(fs):
+    lines = "id,city\n" + "".join(f"u{n},London\n" for n in range(3000))
+    fs.sh("rowfs import t - && echo index=d:city > t/.schema", stdin=lines)
+    fs.sh(
+        "head -2 t/.where/d:city=London/.explain",
+        "full scan\nnot used: index=d:city, which leaves so many rows that a scan is quicker\n",
+    )
