@@ -313,3 +313,17 @@ def test_it_has_the_callers_permissions(mount):
     fs.sh("ls . t", ".:\nt\n\nt:\n")
     fs.sh(f"chmod 777 t; {third} $S/rowfs import t -; ls t", "u1\nu2\n", stdin=PEOPLE)
     assert os.stat(fs / "t").st_uid == 0
+
+
+@pytest.mark.parametrize(
+    ("lines", "warning", "stored"),
+    [
+        ("k, n\na, 1\nb, 2\n", "line 2: warning: the space after each separator", " 1"),
+        ("k,n\na,1\nTotal,1\n", "line 3: warning: this looks like a row of totals", "1"),
+    ],
+)
+def test_what_is_stored_as_written_but_may_surprise_gets_one_warning(fs, lines, warning, stored):
+    said = fs.sh("rowfs import t - 2>&1", stdin=lines)
+    assert warning in said
+    assert said.count("warning") == 1
+    fs.sh("cat t/a/d:n", stored)

@@ -23,6 +23,7 @@ struct format_state {
         bool keeps_empty_cells; /* "" is an empty cell, as our exports write it */
         bool has_noted_quotes;
         bool has_noted_repeat;
+        bool has_noted_spaces;
         bool has_noted_total;
     } table;
 

@@ -67,15 +67,13 @@ static struct sample_row describe(const struct split *row, struct slice key)
     struct sample_row described = {
         .count = row->count,
         .width = split_width(row),
+        .is_prose = split_is_spaced(row),
         .names_the_key = key.len && names_include(row->fields, row->count, key),
         .is_exported_header = is_exported_header(row->fields, split_width(row)),
     };
 
-    described.is_prose = described.width > 1;
-    for (size_t i = 0; i < described.width; i++) {
+    for (size_t i = 0; i < described.width; i++)
         described.filled += slice_trim(row->fields[i]).len > 0;
-        described.is_prose &= i == 0 || slice_starts_with(row->fields[i], SLICE(" "));
-    }
     return described;
 }
 

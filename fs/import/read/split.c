@@ -170,3 +170,12 @@ size_t split_width(const struct split *row)
         width--;
     return width;
 }
+
+bool split_is_spaced(const struct split *row)
+{
+    size_t spaced = 1;
+
+    while (spaced < row->count && slice_starts_with(row->fields[spaced], SLICE(" ")))
+        spaced++;
+    return spaced > 1 && split_width(row) > 1 && spaced >= split_width(row);
+}

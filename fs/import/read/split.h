@@ -42,3 +42,6 @@ void split_release(struct split *row);
 
 /* The number of fields up to the last that holds more than spaces; 0 for a blank row. */
 size_t split_width(const struct split *row);
+
+/* Whether it has several fields, and a space after each separator. */
+bool split_is_spaced(const struct split *row);

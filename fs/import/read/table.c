@@ -162,6 +162,23 @@ static bool is_total(struct slice label)
     return false;
 }
 
+static int note_oddities(struct format_state *state, const struct split *row)
+{
+    int rc = 0;
+
+    if (row->has_quotes && state->found.dialect.quoting == QUOTING_LENIENT)
+        rc = note_once(state, &state->table.has_noted_quotes,
+                       "quotes around a field are read as in CSV (--format raw-tsv keeps them)");
+    if (rc == 0 && is_total(row->fields[0]))
+        rc = note_once(state, &state->table.has_noted_total,
+                       "warning: this looks like a row of totals, and is imported like any other");
+    if (rc == 0 && !state->layout.is_exported && split_is_spaced(row))
+        rc = note_once(state, &state->table.has_noted_spaces,
+                       "warning: the space after each separator is stored as part of the value, "
+                       "so ' 12' is not a number");
+    return rc;
+}
+
 int table_read_row(struct format_state *state, const struct split *row, struct record *record)
 {
     if (repeats_header(state, row))
@@ -169,12 +186,8 @@ int table_read_row(struct format_state *state, const struct split *row, struct r
                          "the header again; it is passed over wherever it recurs");
 
     int rc = check_width(state, row);
-    if (rc == 0 && row->has_quotes && state->found.dialect.quoting == QUOTING_LENIENT)
-        rc = note_once(state, &state->table.has_noted_quotes,
-                       "quotes around a field are read as in CSV (--format raw-tsv keeps them)");
-    if (rc == 0 && is_total(row->fields[0]))
-        rc = note_once(state, &state->table.has_noted_total,
-                       "warning: this looks like a row of totals, and is imported like any other");
+    if (rc == 0)
+        rc = note_oddities(state, row);
     if (rc == 0)
         rc = take_values(state, row);
     if (rc == 0)
