@@ -23,6 +23,7 @@ struct local_loader {
     struct buf region_start;
     struct buf row;
     struct buf key;
+    size_t qualifier_at; /* in `key` */
     int64_t last_version;
     struct file_writer writers[]; /* for the current region, by family */
 };
@@ -82,6 +83,9 @@ static int start_row(struct local_loader *self, struct slice row)
         bytes += file_writer_bytes(&self->writers[i]);
     if (rc == 0 && bytes >= self->region_bytes_max)
         rc = end_region(self, row);
+    if (rc == 0)
+        rc = key_for_row(&self->key, row, KEY_COLUMN);
+    self->qualifier_at = self->key.len;
     return rc < 0 ? rc : buf_set(&self->row, row);
 }
 
@@ -105,10 +109,12 @@ static int loader_add(struct loader *loader, const struct cell *cell)
         rc = fail(EINVAL, "the table has no family '%.*s'", SLICE_ARG(cell->family));
     if (rc == 0 && row_order > 0)
         rc = start_row(self, cell->row);
-    if (rc == 0)
-        rc = key_for_column(&self->key, cell->row, cell->qualifier);
     if (rc != 0)
         return rc;
+    self->key.len = self->qualifier_at;
+    buf_add_slice(&self->key, cell->qualifier);
+    if (self->key.failed)
+        return buf_status(&self->key);
 
     struct file_writer *writer = &self->writers[family_at];
     int order = row_order ? 1 : slice_compare(buf_slice(&self->key), buf_slice(&writer->last_key));
