@@ -331,9 +331,13 @@ const struct special count_special = {
 
 AGGREGATE(sum, "The exact sum of the column's numbers; beneath .versions, of every version.\n"
                "  cat .sum/order:total\n");
-AGGREGATE(min, "The least of the column's numbers, or nothing if it has none.\n");
-AGGREGATE(max, "The greatest of the column's numbers, or nothing if it has none.\n");
-AGGREGATE(avg, "The mean of the column's numbers, or nothing if it has none.\n");
-AGGREGATE(distinct, "Each text that the column has, once, in byte order.\n");
+AGGREGATE(min, "The least of the column's numbers, or nothing if it has none.\n"
+               "  cat .min/order:total\n");
+AGGREGATE(max, "The greatest of the column's numbers, or nothing if it has none.\n"
+               "  cat .max/order:total\n");
+AGGREGATE(avg, "The mean of the column's numbers, or nothing if it has none.\n"
+               "  cat .avg/info:age\n");
+AGGREGATE(distinct, "Each text that the column has, once, in byte order.\n"
+                    "  cat .distinct/info:city\n");
 AGGREGATE(group, "Each text that the column has, a tab, and how often it occurs.\n"
                  "  cat .group/info:city\n");

@@ -163,7 +163,8 @@ const struct special csv_special = {
 
 const struct special raw_csv_special = {
     .name = ".raw.csv",
-    .help = "As .csv, with no ' added: for programs rather than spreadsheets.\n",
+    .help = "As .csv, with no ' added: for programs rather than spreadsheets.\n"
+            "  cp .raw.csv /tmp/users.csv\n",
     .in = IN_TABLE | IN_VIEW,
     .generate = generate_raw_csv,
 };
