@@ -87,7 +87,7 @@ static int read_probe(struct lookup *lookup, const struct probe *probe, struct c
                 rc = read_entries(lookup, scans[i], found);
         }
     }
-    if (rc > 0)
+    if (rc > 0 && found->count)
         found->count = sort_distinct(found->rows, found->count);
     return rc;
 }

@@ -55,10 +55,19 @@ static int refuse_verb(struct slice name)
         return refuse_carriage_return();
     if (name.len && memchr(name.data, ' ', name.len))
         return fail(EINVAL, "a line with a tab must have tabs between all its fields");
-    return fail(EINVAL,
-                "'%.*s' is no command: use put, append, del, get, incr, incr64, begin, commit, "
-                "expect or absent",
-                SLICE_ARG(name));
+
+    char space[128];
+    struct buf verbs = BUF_IN(space);
+    for (size_t i = 0; i < ARRAY_SIZE(grammars); i++) {
+        if (i > 0)
+            buf_add_str(&verbs, i + 1 < ARRAY_SIZE(grammars) ? ", " : " or ");
+        buf_add_slice(&verbs, grammars[i].name);
+    }
+
+    int rc = fail(EINVAL, "'%.*s' is no command: use %.*s", SLICE_ARG(name),
+                  SLICE_ARG(buf_slice(&verbs)));
+    buf_release(&verbs);
+    return rc;
 }
 
 int batch_line_parse(struct slice text, struct buf *scratch, struct batch_line *line)
