@@ -41,6 +41,7 @@ struct history {
     atomic_bool touched;
     bool started, stopping;
     pthread_t thread;
+    struct task task; /* interrupted to stop, since a cluster that is gone keeps a sample waiting */
 };
 
 static int64_t steady_now_ms(void)
@@ -199,6 +200,7 @@ static void *run_sampler(void *arg)
     struct history *history = arg;
     int64_t rested_ms = 0;
 
+    task_enter(&history->task);
     while (await(history, rested_ms)) {
         int64_t due_ms = next_sample_ms(history);
         int64_t began_us;
@@ -269,6 +271,7 @@ void history_free(struct history *history)
         return;
     pthread_mutex_lock(&history->wake_lock);
     history->stopping = true;
+    atomic_store(&history->task.interrupted, true);
     pthread_cond_signal(&history->wake);
     pthread_mutex_unlock(&history->wake_lock);
     if (history->started)
