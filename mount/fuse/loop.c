@@ -213,7 +213,8 @@ static void *work(void *arg)
             worker->task.interrupted = false;
             if (loop->is_stopping)
                 worker->task.interrupted = true;
-            fuse_session_process_buf(server->session, &worker->message);
+            if (!statx_refuse(server, &worker->message))
+                fuse_session_process_buf(server->session, &worker->message);
             history_touch(fs_history(server->fs));
         }
         pthread_mutex_lock(&loop->lock);
