@@ -6,6 +6,7 @@
 enum {
     CHUNK_MIN = KIB,
     CHUNK_MAX = 256 * KIB,
+    HUGE_FROM = 4 * HUGE_PAGE, /* an arena of this size grows by huge pages */
     ALIGNMENT = 8,
 };
 
@@ -15,9 +16,12 @@ struct arena_chunk {
     _Alignas(ALIGNMENT) char data[];
 };
 
+#define HUGE_CHUNK (HUGE_PAGE - sizeof(struct arena_chunk))
+
 static char *add_chunk(struct arena *arena, struct arena_chunk **link, size_t size)
 {
-    struct arena_chunk *chunk = mem_alloc(sizeof(*chunk) + size);
+    struct arena_chunk *chunk =
+        size == HUGE_CHUNK ? mem_alloc_huge() : mem_alloc(sizeof(*chunk) + size);
 
     if (!chunk)
         return NULL;
@@ -28,13 +32,20 @@ static char *add_chunk(struct arena *arena, struct arena_chunk **link, size_t si
     return chunk->data;
 }
 
+/* Chunks grow with the arena, so that neither a small nor a large one wastes much. */
+static size_t next_chunk_size(const struct arena *arena)
+{
+    if (arena->bytes >= HUGE_FROM)
+        return HUGE_CHUNK;
+    return MIN(MAX(arena->bytes / 4, CHUNK_MIN), CHUNK_MAX) & ~(size_t)255;
+}
+
 void *arena_alloc(struct arena *arena, size_t size)
 {
     size = (size + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
 
     if (size > arena->room || !arena->chunks) {
-        /* Chunks grow with the arena, so that neither a small nor a large one wastes much. */
-        size_t chunk_size = MIN(MAX(arena->bytes / 4, CHUNK_MIN), CHUNK_MAX) & ~(size_t)255;
+        size_t chunk_size = next_chunk_size(arena);
 
         if (size > chunk_size / 4 && arena->chunks)
             return add_chunk(arena, &arena->chunks->older, size);
@@ -69,7 +80,10 @@ static void free_chunks(struct arena_chunk *chunk)
     while (chunk) {
         struct arena_chunk *older = chunk->older;
 
-        free(chunk);
+        if (chunk->size == HUGE_CHUNK)
+            mem_free_huge(chunk);
+        else
+            free(chunk);
         chunk = older;
     }
 }

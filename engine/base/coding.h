@@ -124,10 +124,29 @@ static inline uint64_t decode_u64(struct decoder *in)
     return bytes.len ? load_u64(bytes.data) : 0;
 }
 
-static inline uint64_t decode_varint(struct decoder *in)
+/* Closes up the seven-bit groups of a varint's bytes. */
+static inline uint64_t varint_of_word(uint64_t word)
 {
+    word = (word & 0x007f007f007f007f) | (word & 0x7f007f007f007f00) >> 1;
+    word = (word & 0x00003fff00003fff) | (word & 0x3fff00003fff0000) >> 2;
+    return (word & 0x000000000fffffff) | (word & 0x0fffffff00000000) >> 4;
+}
+
+__attribute__((always_inline)) static inline uint64_t decode_varint(struct decoder *in)
+{
+    uint64_t word = in->rest.len >= sizeof(word) ? load_u64(in->rest.data) : UINT64_MAX;
+    uint64_t last_bytes = ~word & 0x8080808080808080;
     uint64_t value = 0;
 
+    if (!(word & 0x80)) {
+        in->rest = slice_tail(in->rest, 1);
+        return word & 0x7f;
+    }
+    /* Without a loop, whose end the processor could not predict. */
+    if (last_bytes) {
+        in->rest = slice_tail(in->rest, (size_t)__builtin_ctzll(last_bytes) / 8 + 1);
+        return varint_of_word(word & (last_bytes ^ (last_bytes - 1)));
+    }
     for (unsigned shift = 0; shift < 64; shift += 7) {
         uint8_t byte = decode_byte(in);
 

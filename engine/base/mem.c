@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 #include <stdint.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "engine/base/error.h"
 
@@ -45,6 +46,29 @@ void *mem_array(size_t count, size_t size)
 void *mem_resize(void *memory, size_t size)
 {
     return checked(is_refused() ? NULL : realloc(memory, size ? size : 1));
+}
+
+void *mem_alloc_huge(void)
+{
+    char *mapped = is_refused() ? MAP_FAILED
+                                : mmap(NULL, 2 * HUGE_PAGE, PROT_READ | PROT_WRITE,
+                                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    if (mapped == MAP_FAILED)
+        return checked(NULL);
+
+    /* It must be aligned to its size, so twice that is mapped and the ends are cut off. */
+    size_t lead = -(uintptr_t)mapped % HUGE_PAGE;
+    if (lead)
+        munmap(mapped, lead);
+    munmap(mapped + lead + HUGE_PAGE, HUGE_PAGE - lead);
+    madvise(mapped + lead, HUGE_PAGE, MADV_HUGEPAGE);
+    return mapped + lead;
+}
+
+void mem_free_huge(void *memory)
+{
+    munmap(memory, HUGE_PAGE);
 }
 
 char *mem_strdup(const char *text)

@@ -1,6 +1,7 @@
 /* A borrowed run of bytes. Whoever hands one out says how long it lives. */
 #pragma once
 
+#include <endian.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -37,18 +38,35 @@ static inline struct slice slice_tail(struct slice s, size_t len)
     return slice_of(len ? s.data + len : s.data, s.len - len);
 }
 
+/* As memcmp(). Keys are mostly a few words long, and for those the call would be the cost. */
+static inline int bytes_compare(const char *a, const char *b, size_t len)
+{
+    uint64_t left;
+    uint64_t right;
+
+    if (len < sizeof(left) || len > 6 * sizeof(left))
+        return len ? memcmp(a, b, len) : 0;
+    for (size_t at = 0, last = len - sizeof(left);; at = at + 8 < last ? at + 8 : last) {
+        memcpy(&left, a + at, sizeof(left));
+        memcpy(&right, b + at, sizeof(right));
+        if (left != right)
+            return be64toh(left) < be64toh(right) ? -1 : 1;
+        if (at == last)
+            return 0;
+    }
+}
+
 /* Unsigned bytes, the shorter first: the order of keys everywhere. */
 static inline int slice_compare(struct slice a, struct slice b)
 {
-    size_t common = a.len < b.len ? a.len : b.len;
-    int order = common ? memcmp(a.data, b.data, common) : 0;
+    int order = bytes_compare(a.data, b.data, a.len < b.len ? a.len : b.len);
 
     return order ? order : (a.len > b.len) - (a.len < b.len);
 }
 
 static inline bool slice_equal(struct slice a, struct slice b)
 {
-    return a.len == b.len && (a.len == 0 || memcmp(a.data, b.data, a.len) == 0);
+    return a.len == b.len && bytes_compare(a.data, b.data, a.len) == 0;
 }
 
 static inline bool slice_is(struct slice s, const char *text)

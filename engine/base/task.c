@@ -8,7 +8,8 @@
 
 enum {
     INTERRUPT_POLL_MS = 50,
-    LOCK_SPINS = 200,
+    LOCK_SPINS = 100, /* about 10 us in all */
+    PAUSES_PER_SPIN = 4,
 };
 
 static _Thread_local struct task *current;
@@ -59,9 +60,39 @@ bool task_hold_interrupts(bool hold)
     return previous;
 }
 
+/* Leaves the lock's cache line alone for a moment, since its holder needs it to let go. */
+static void back_off(void)
+{
+    for (int i = 0; i < PAUSES_PER_SPIN; i++) {
+#if defined(__x86_64__) || defined(__i386__)
+        __builtin_ia32_pause();
+#elif defined(__aarch64__)
+        __asm__ volatile("isb");
+#endif
+    }
+}
+
+void lock_for_reading(pthread_rwlock_t *lock)
+{
+    for (int spin = 0; spin < LOCK_SPINS; spin++, back_off()) {
+        if (pthread_rwlock_tryrdlock(lock) == 0)
+            return;
+    }
+    pthread_rwlock_rdlock(lock);
+}
+
+void lock_for_writing(pthread_rwlock_t *lock)
+{
+    for (int spin = 0; spin < LOCK_SPINS; spin++, back_off()) {
+        if (pthread_rwlock_trywrlock(lock) == 0)
+            return;
+    }
+    pthread_rwlock_wrlock(lock);
+}
+
 void task_lock(pthread_mutex_t *mutex)
 {
-    for (int spin = 0; spin < LOCK_SPINS; spin++) {
+    for (int spin = 0; spin < LOCK_SPINS; spin++, back_off()) {
         if (pthread_mutex_trylock(mutex) == 0)
             return;
     }

@@ -47,6 +47,10 @@ bool task_hold_interrupts(bool hold);
 /* Takes a mutex whose holder may be slow, warning first if it is not free soon. */
 void task_lock(pthread_mutex_t *mutex);
 
+/* For locks that are held for less time than it takes to sleep and be woken. */
+void lock_for_reading(pthread_rwlock_t *lock);
+void lock_for_writing(pthread_rwlock_t *lock);
+
 /*
  * One round of waiting for a condition: returns when `cond` is signalled, or after a moment so
  * that an interrupt is noticed. Returns what task_check() does.

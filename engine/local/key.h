@@ -34,7 +34,7 @@ int key_stem_row(struct slice stem, struct buf *space, struct slice *row);
 static inline bool key_has_stem(struct slice key, struct slice stem)
 {
     return key.len > stem.len && (uint8_t)key.data[stem.len] != 0xff &&
-           memcmp(key.data, stem.data, stem.len) == 0;
+           bytes_compare(key.data, stem.data, stem.len) == 0;
 }
 
 /* These two need key_has_stem(key, stem). */

@@ -36,7 +36,12 @@ static int posix_open(struct env *env, const char *name, enum open_mode mode)
     };
 
     /* Private, or the files would give away what a table's permissions protect. */
-    return status_of(openat(directory_of(env), name, flags[mode] | O_CLOEXEC, 0600));
+    int fd = status_of(openat(directory_of(env), name, flags[mode] | O_CLOEXEC, 0600));
+
+    /* It shortens each read. Only the owner may ask for it, and others do without. */
+    if (fd >= 0 && mode == OPEN_READ)
+        fcntl(fd, F_SETFL, O_NOATIME);
+    return fd;
 }
 
 static void posix_close(struct env *env, int fd)

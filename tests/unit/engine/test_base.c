@@ -75,6 +75,16 @@ static void numbers_round_trip_and_a_cut_is_noticed(void **state)
         decode_varint(&cut);
         assert_true(cut.failed);
     }
+
+    /* Every length, in the midst of others, where they are read a word at a time. */
+    buf_clear(&buf);
+    for (unsigned shift = 0; shift < 64; shift++)
+        buf_add_varint(&buf, 0xd5a5c3e1f0b4968f >> shift);
+
+    struct decoder run = {buf_slice(&buf)};
+    for (unsigned shift = 0; shift < 64; shift++)
+        assert_int_equal(decode_varint(&run), 0xd5a5c3e1f0b4968f >> shift);
+    assert_true(run.rest.len == 0 && !run.failed);
     buf_release(&buf);
 }
 
