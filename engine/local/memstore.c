@@ -1,5 +1,6 @@
 #include "engine/local/memstore.h"
 
+#include "engine/base/task.h"
 #include "engine/local/key.h"
 
 struct memstore_item {
@@ -86,6 +87,13 @@ void memstore_unref(struct memstore *memstore)
     pthread_rwlock_destroy(&memstore->lock);
     arena_release(&memstore->arena);
     free(memstore);
+}
+
+/* The child, with all of it that a search reads on its way from memory at once. */
+static struct memstore_node *descend(const struct memstore_node *node, size_t at)
+{
+    mem_prefetch(node->children[at], offsetof(struct memstore_node, children));
+    return node->children[at];
 }
 
 /* The number of items in `node` whose key is below `key`. */
@@ -205,7 +213,7 @@ static int insert(struct memstore *memstore, const struct memstore_item *item)
     while (!node->is_leaf) {
         size_t at = lower_bound(node, key);
 
-        if (node->children[at]->count == MEMSTORE_FANOUT) {
+        if (descend(node, at)->count == MEMSTORE_FANOUT) {
             if (split_child(memstore, node, at, fences, key) < 0)
                 return -ENOMEM;
             at += slice_compare(item_key(node->items[at]), key) < 0;
@@ -269,7 +277,7 @@ int memstore_add(struct memstore *memstore, const struct entry *entry, struct me
     };
     memcpy(slice_copy(slice_copy(added->data, entry->key), entry->value), &rare, rare_size);
 
-    pthread_rwlock_wrlock(&memstore->lock);
+    lock_for_writing(&memstore->lock);
     rc = insert(memstore, added);
     pthread_rwlock_unlock(&memstore->lock);
 
@@ -323,13 +331,13 @@ static struct memstore_iterator *self_of(struct iterator *iterator)
     return container_of(iterator, struct memstore_iterator, iterator);
 }
 
-/* These two need the lock. An empty key finds the first leaf, or with `to_last` the last. */
+/* Needs the lock. An empty key finds the first leaf, or with `to_last` the last. */
 static const struct memstore_node *find_leaf(const struct memstore *memstore, struct slice key,
                                              bool to_last, size_t *at)
 {
     const struct memstore_node *node = memstore->root;
 
-    for (*at = 0; node; node = node->children[*at]) {
+    for (*at = 0; node; node = descend(node, *at)) {
         *at = to_last ? node->count : lower_bound(node, key);
         if (node->is_leaf)
             break;
@@ -337,6 +345,24 @@ static const struct memstore_node *find_leaf(const struct memstore *memstore, st
     return node;
 }
 
+bool memstore_may_hold(struct memstore *memstore, struct slice key)
+{
+    size_t at;
+
+    if (memstore->entries == 0)
+        return false;
+    lock_for_reading(&memstore->lock);
+    const struct memstore_node *leaf = find_leaf(memstore, key, false, &at);
+    if (at == leaf->count) {
+        leaf = leaf->children[0];
+        at = 0;
+    }
+    bool may_hold = leaf && leaf->heads[at] == key_head(key, leaf->skip);
+    pthread_rwlock_unlock(&memstore->lock);
+    return may_hold;
+}
+
+/* Needs the lock. */
 static void copy_leaf(struct memstore_iterator *self, const struct memstore_node *leaf, size_t from)
 {
     self->position = 0;
@@ -381,15 +407,15 @@ static int memstore_next(struct iterator *iterator)
             iterator->valid = false;
             return 0;
         }
-        pthread_rwlock_rdlock(&self->memstore->lock);
+        lock_for_reading(&self->memstore->lock);
         copy_leaf(self, self->next_leaf, 0);
         pthread_rwlock_unlock(&self->memstore->lock);
 
         /* Neighbours in the tree are strangers in the arena. */
-        for (size_t i = 0; i < self->count; i++) {
-            __builtin_prefetch(self->items[i]);
-            __builtin_prefetch((const char *)self->items[i] + 64);
-        }
+        for (size_t i = 0; i < self->count; i++)
+            mem_prefetch(self->items[i], 2 * CACHE_LINE);
+        if (self->next_leaf)
+            mem_prefetch(self->next_leaf, offsetof(struct memstore_node, children));
     }
 }
 
@@ -398,7 +424,7 @@ static int memstore_seek(struct iterator *iterator, struct slice key)
     struct memstore_iterator *self = self_of(iterator);
     size_t at;
 
-    pthread_rwlock_rdlock(&self->memstore->lock);
+    lock_for_reading(&self->memstore->lock);
     const struct memstore_node *leaf = find_leaf(self->memstore, key, false, &at);
     copy_leaf(self, leaf, at);
     pthread_rwlock_unlock(&self->memstore->lock);
@@ -412,7 +438,7 @@ static int memstore_seek_before(struct iterator *iterator, struct slice key)
     size_t at;
 
     iterator->valid = false;
-    pthread_rwlock_rdlock(&self->memstore->lock);
+    lock_for_reading(&self->memstore->lock);
     const struct memstore_node *leaf = find_leaf(self->memstore, key, key.len == 0, &at);
     /* Every leaf but the first holds its own low fence, which is below `key`. */
     if (leaf && at > 0)

@@ -47,6 +47,9 @@ void memstore_unref(struct memstore *memstore);
 int memstore_add(struct memstore *memstore, const struct entry *entry, struct memstore_item **item);
 void memstore_void(struct memstore_item *item);
 
+/* False only if it has no entry for `key`. Cheaper than a seek, as it reads just the tree. */
+bool memstore_may_hold(struct memstore *memstore, struct slice key);
+
 struct contents memstore_contents(const struct memstore *memstore);
 
 /* Whether scans have spent longer stepping over its deletes, as in a queue, than a flush takes. */

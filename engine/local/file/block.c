@@ -2,6 +2,7 @@
 
 enum {
     RESTART_INTERVAL = 16,
+    PREFETCH_BYTES = 4 * KIB,
     ENTRY_OVERHEAD_MAX = 1 + 6 * VARINT_MAX,
 };
 
@@ -141,6 +142,8 @@ int block_seek(struct block_reader *reader, struct slice key, struct entry *entr
 {
     int rc;
 
+    /* Each step below would wait for the one before to come from memory. */
+    mem_prefetch(reader->entries.data, MIN(reader->entries.len, PREFETCH_BYTES));
     go_to_restart(reader, restart_before(reader, key));
     do
         rc = block_next(reader, entry);

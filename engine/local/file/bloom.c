@@ -49,6 +49,12 @@ int bloom_build(const uint32_t *hashes, size_t count, struct buf *filter)
     return 0;
 }
 
+void bloom_prefetch(struct slice filter, uint32_t hash)
+{
+    if (filter.len >= LINE_BYTES)
+        mem_prefetch(filter.data + line_offset(filter.len, hash), LINE_BYTES - 1);
+}
+
 bool bloom_may_hold(struct slice filter, uint32_t hash)
 {
     if (filter.len < LINE_BYTES)

@@ -13,3 +13,4 @@ int bloom_build(const uint32_t *hashes, size_t count, struct buf *filter);
 
 /* An empty filter lets everything through. */
 bool bloom_may_hold(struct slice filter, uint32_t hash);
+void bloom_prefetch(struct slice filter, uint32_t hash);

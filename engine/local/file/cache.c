@@ -1,5 +1,10 @@
 #include "engine/local/file/cache.h"
 
+/* "Lately" is within as many refusals as would fill this share of the cache. */
+enum {
+    LATELY_SHARE = 8
+};
+
 struct block *block_new(size_t size)
 {
     struct block *block = mem_alloc(sizeof(*block) + size);
@@ -22,9 +27,9 @@ static int64_t cost_of(const struct block *block)
     return (int64_t)(sizeof(*block) + block->size);
 }
 
-static struct cache_shard *shard_of(struct cache *cache, struct block **slot)
+static struct cache_shard *shard_of(struct cache *cache, struct cache_slot *slot)
 {
-    return &cache->shards[(uintptr_t)slot / sizeof(*slot) % CACHE_SHARDS];
+    return &cache->shards[((uintptr_t)slot * UINT64_C(0x9e3779b97f4a7c15) >> 32) % CACHE_SHARDS];
 }
 
 void cache_init(struct cache *cache)
@@ -40,7 +45,7 @@ void cache_init(struct cache *cache)
 static void take_out(struct cache *cache, struct block *block)
 {
     list_remove(&block->link);
-    *block->slot = NULL;
+    block->slot->block = NULL;
     *(block->is_pinned ? &cache->pinned : &cache->used) -= cost_of(block);
 }
 
@@ -87,12 +92,12 @@ void cache_charge(struct cache *cache, int64_t bytes)
     shrink_to_fit(cache);
 }
 
-struct block *cache_find(struct cache *cache, struct block **slot)
+struct block *cache_find(struct cache *cache, struct cache_slot *slot)
 {
     struct cache_shard *shard = shard_of(cache, slot);
 
     pthread_mutex_lock(&shard->lock);
-    struct block *block = *slot;
+    struct block *block = slot->block;
     if (block) {
         ref_take(&block->refs);
         block->was_used = true;
@@ -101,51 +106,60 @@ struct block *cache_find(struct cache *cache, struct block **slot)
     return block;
 }
 
-static bool admits(const struct cache *cache, const struct block *block, enum cache_policy policy)
+/* Needs the shard's lock. */
+static bool was_refused_lately(const struct cache *cache, struct cache_shard *shard,
+                               struct cache_slot *slot, int64_t cost)
 {
-    switch (policy) {
-    case CACHE_EVICT_FOR:
-        return cost_of(block) <= cache->capacity / 2;
-    case CACHE_IF_ROOM:
-        return cache->used + cost_of(block) <= cache->capacity;
-    default:
-        return policy == CACHE_PIN;
-    }
+    int64_t window = MAX(cache->capacity / cost / CACHE_SHARDS / LATELY_SHARE, 1);
+
+    if (slot->refused_at && shard->refusals - slot->refused_at < window)
+        return true;
+    slot->refused_at = ++shard->refusals;
+    return false;
 }
 
-void cache_offer(struct cache *cache, struct block **slot, struct block *block,
+static bool admits(const struct cache *cache, struct cache_shard *shard, struct cache_slot *slot,
+                   int64_t cost, enum cache_policy policy)
+{
+    if (policy == CACHE_PIN || cache->used + cost <= cache->capacity)
+        return true;
+    return policy == CACHE_EVICT_FOR && cost <= cache->capacity / 2 &&
+           was_refused_lately(cache, shard, slot, cost);
+}
+
+void cache_offer(struct cache *cache, struct cache_slot *slot, struct block *block,
                  enum cache_policy policy)
 {
     struct cache_shard *shard = shard_of(cache, slot);
 
-    if (!admits(cache, block, policy))
+    if (policy == CACHE_BYPASS)
         return;
 
     pthread_mutex_lock(&shard->lock);
-    if (!*slot) {
+    if (!slot->block && admits(cache, shard, slot, cost_of(block), policy)) {
         ref_take(&block->refs);
         block->slot = slot;
         block->is_pinned = false;
-        *slot = block;
+        slot->block = block;
         list_append(&shard->ring, &block->link);
         cache->used += cost_of(block);
     }
-    if (policy == CACHE_PIN && !(*slot)->is_pinned) {
-        list_remove(&(*slot)->link);
-        (*slot)->is_pinned = true;
-        cache->used -= cost_of(*slot);
-        cache->pinned += cost_of(*slot);
+    if (policy == CACHE_PIN && !slot->block->is_pinned) {
+        list_remove(&slot->block->link);
+        slot->block->is_pinned = true;
+        cache->used -= cost_of(slot->block);
+        cache->pinned += cost_of(slot->block);
     }
     pthread_mutex_unlock(&shard->lock);
     shrink_to_fit(cache);
 }
 
-void cache_evict(struct cache *cache, struct block **slot)
+void cache_evict(struct cache *cache, struct cache_slot *slot)
 {
     struct cache_shard *shard = shard_of(cache, slot);
 
     pthread_mutex_lock(&shard->lock);
-    struct block *block = *slot;
+    struct block *block = slot->block;
     if (block)
         take_out(cache, block);
     pthread_mutex_unlock(&shard->lock);

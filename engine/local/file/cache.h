@@ -4,21 +4,32 @@
  * There is no hash table. An open store file has a slot for each of its blocks, and a cached block
  * knows its slot. A slot is guarded by the lock of the shard that its address falls in. Blocks are
  * counted references, so one that is evicted lives on until its last reader is done.
+ *
+ * A full cache takes a block only when it is missed twice in a short while. Most misses are of
+ * blocks that nobody will want again soon, and evicting for one costs a fifth as much as reading
+ * it.
  */
 #pragma once
 
 #include <pthread.h>
 
 #include "engine/base/list.h"
+#include "engine/base/mem.h"
 #include "engine/base/ref.h"
 #include "engine/base/slice.h"
+
+/* Zeroed is empty. */
+struct cache_slot {
+    struct block *block;
+    uint32_t refused_at; /* the shard's count of refusals when its block was last one of them */
+};
 
 struct block {
     refcount refs;
     bool was_used; /* since the clock hand last passed */
     bool is_pinned;
     struct list link;
-    struct block **slot;
+    struct cache_slot *slot;
     size_t size;
     char data[];
 };
@@ -50,7 +61,8 @@ struct cache {
     struct cache_shard {
         pthread_mutex_t lock;
         struct list ring; /* the hand is at its front */
-        char apart[64];   /* from the next shard's cache line */
+        uint32_t refusals;
+        char apart[CACHE_LINE]; /* from the next shard */
     } shards[CACHE_SHARDS];
 };
 
@@ -62,9 +74,9 @@ void cache_resize(struct cache *cache, int64_t capacity);
 void cache_charge(struct cache *cache, int64_t bytes);
 
 /* A new reference to the slot's block, or NULL. */
-struct block *cache_find(struct cache *cache, struct block **slot);
+struct block *cache_find(struct cache *cache, struct cache_slot *slot);
 
 /* Takes a reference of its own, unless the policy declines or the slot was filled meanwhile. */
-void cache_offer(struct cache *cache, struct block **slot, struct block *block,
+void cache_offer(struct cache *cache, struct cache_slot *slot, struct block *block,
                  enum cache_policy policy);
-void cache_evict(struct cache *cache, struct block **slot);
+void cache_evict(struct cache *cache, struct cache_slot *slot);

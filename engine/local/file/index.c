@@ -3,6 +3,10 @@
 #include "engine/local/disk/header.h"
 #include "engine/local/key.h"
 
+enum {
+    GROUP_BLOCKS = 16
+};
+
 static size_t count_blocks(struct slice keys)
 {
     struct decoder in = {keys};
@@ -23,7 +27,8 @@ static int parse_blocks(struct file_index *index, const struct file_summary *sum
 
     index->blocks = mem_array(count + 1, sizeof(*index->blocks));
     index->heads = mem_array(count, sizeof(*index->heads));
-    if (!index->blocks || !index->heads)
+    index->group_heads = mem_array(count / GROUP_BLOCKS, sizeof(*index->heads));
+    if (!index->blocks || !index->heads || !index->group_heads)
         return -ENOMEM;
 
     for (size_t i = 0; i < count; i++) {
@@ -38,7 +43,8 @@ static int parse_blocks(struct file_index *index, const struct file_summary *sum
             .key_len = (uint32_t)key.len,
         };
         index->heads[i] = key_head(key, index->prefix.len);
-        index->block_count++;
+        if (++index->block_count % GROUP_BLOCKS == 0)
+            index->group_heads[i / GROUP_BLOCKS] = index->heads[i];
         offset += size;
     }
     if (offset != summary->bloom_offset || index->block_count != count)
@@ -82,7 +88,19 @@ void file_index_free(struct file_index *index)
     block_unref(index->keys);
     free(index->blocks);
     free(index->heads);
+    free(index->group_heads);
     free(index);
+}
+
+static size_t blocks_below(const struct file_index *index, uint64_t head)
+{
+    size_t groups = index->block_count / GROUP_BLOCKS;
+    size_t first = heads_below(index->group_heads, groups, head) * GROUP_BLOCKS;
+    size_t count = MIN(GROUP_BLOCKS, index->block_count - first);
+
+    mem_prefetch(&index->heads[first], count * sizeof(*index->heads));
+    mem_prefetch(&index->blocks[first], count * sizeof(*index->blocks));
+    return first + heads_below(&index->heads[first], count, head);
 }
 
 size_t file_index_find(const struct file_index *index, struct slice key)
@@ -93,11 +111,11 @@ size_t file_index_find(const struct file_index *index, struct slice key)
         return slice_compare(key, index->prefix) < 0 ? 0 : count;
 
     uint64_t head = key_head(key, index->prefix.len);
-    size_t low = heads_below(index->heads, count, head);
+    size_t low = blocks_below(index, head);
     if (low == count || index->heads[low] != head)
         return low;
 
-    size_t high = head == UINT64_MAX ? count : heads_below(index->heads, count, head + 1);
+    size_t high = head == UINT64_MAX ? count : blocks_below(index, head + 1);
     while (low < high) {
         size_t middle = (low + high) / 2;
         const struct index_entry *block = &index->blocks[middle];

@@ -5,7 +5,7 @@
 
 struct index_entry {
     uint64_t offset;
-    struct block *cached; /* the cache's slot */
+    struct cache_slot slot;
     uint32_t key_offset;
     uint32_t key_len;
 };
@@ -17,6 +17,7 @@ struct file_index {
     struct index_entry *blocks; /* and one more, whose offset ends the last block */
     struct slice prefix;        /* of every key in the file */
     uint64_t *heads;            /* of each block's key, after the prefix */
+    uint64_t *group_heads;      /* the last of each group of them: few enough to stay in cache */
     int64_t memory;
 };
 

@@ -41,7 +41,7 @@ static void evict_blocks(struct store_file *file)
     struct file_index *index = file->index;
 
     for (size_t i = 0; index && i < index->block_count; i++)
-        cache_evict(&file->pool->cache, &index->blocks[i].cached);
+        cache_evict(&file->pool->cache, &index->blocks[i].slot);
 }
 
 void store_file_unref(struct store_file *file)
@@ -139,6 +139,14 @@ int store_file_may_hold(struct store_file *file, uint32_t stem_hash, struct slic
            bloom_may_hold(filter, bloom_hash(key));
 }
 
+void store_file_prefetch_filter(const struct store_file *file, uint32_t stem_hash)
+{
+    const struct file_index *index = file->index;
+
+    if (index)
+        bloom_prefetch(block_bytes(index->bloom), stem_hash);
+}
+
 static int read_block(struct store_file *file, uint64_t from, uint64_t to,
                       struct block_fetcher *fetcher, struct block **block)
 {
@@ -174,7 +182,7 @@ int store_file_block(struct store_file *file, size_t number, struct block_fetche
     struct cache *cache = &file->pool->cache;
     struct index_entry *place = &atomic_load(&file->index)->blocks[number];
 
-    *block = fetcher->policy == CACHE_BYPASS ? NULL : cache_find(cache, &place->cached);
+    *block = fetcher->policy == CACHE_BYPASS ? NULL : cache_find(cache, &place->slot);
     if (fetcher->counters)
         tally(*block ? &fetcher->counters->cache_hits : &fetcher->counters->blocks_read, 1);
     if (*block && fetcher->policy != CACHE_PIN)
@@ -182,7 +190,7 @@ int store_file_block(struct store_file *file, size_t number, struct block_fetche
 
     int rc = *block ? 0 : read_block(file, place[0].offset, place[1].offset, fetcher, block);
     if (rc == 0)
-        cache_offer(cache, &place->cached, *block, fetcher->policy);
+        cache_offer(cache, &place->slot, *block, fetcher->policy);
     return rc;
 }
 

@@ -35,6 +35,7 @@ bool store_file_overlaps(const struct store_file *file, struct key_range keys);
 
 /* 0 if the bloom filter rules out a row (by its stem) or, given a key, that key; else 1. */
 int store_file_may_hold(struct store_file *file, uint32_t stem_hash, struct slice key);
+void store_file_prefetch_filter(const struct store_file *file, uint32_t stem_hash);
 
 /* Who is reading, and how. Zeroed apart from `policy` is ready; release `ahead` afterwards. */
 struct block_fetcher {

@@ -22,15 +22,11 @@ static int may_hold(struct lookup *lookup, const struct source *source, struct s
     struct store_file *file = source->file;
 
     if (!file)
-        return source->memstore->entries > 0;
+        return memstore_may_hold(source->memstore, key);
     if (slice_compare(key, file->summary.first_key) < 0 ||
         slice_compare(key, file->summary.last_key) > 0) {
         tally(&counters->range_skips, 1);
         return 0;
-    }
-    if (!lookup->is_hashed) {
-        lookup->stem_hash = bloom_hash(lookup->stem);
-        lookup->is_hashed = true;
     }
 
     int rc = store_file_may_hold(file, lookup->stem_hash, key);
@@ -106,6 +102,17 @@ static int chain_next(struct iterator *chain)
     return show(lookup, rc < 0 ? rc : 1);
 }
 
+/* Each filter costs a cache miss. This way they are paid together, while the memstore is searched.
+ */
+static void prefetch_filters(struct lookup *lookup)
+{
+    if (lookup->end == lookup->next_source || !lookup->end[-1].file)
+        return;
+    lookup->stem_hash = bloom_hash(lookup->stem);
+    for (const struct source *source = lookup->end - 1; source->file; source--)
+        store_file_prefetch_filter(source->file, lookup->stem_hash);
+}
+
 int lookup_open(struct lookup *lookup, const struct place *place, const struct moment *moment,
                 struct slice key, struct version_range range, uint32_t max_versions)
 {
@@ -122,13 +129,13 @@ int lookup_open(struct lookup *lookup, const struct place *place, const struct m
     lookup->current.any.ops = NULL;
     lookup->key = key;
     lookup->stem = key_stem(key);
-    lookup->is_hashed = false;
 
     /* The oldest sources cannot matter if all their versions are too low. */
     while (range.since && lookup->end > shelf->sources &&
            source_contents(lookup->end - 1).max_version < range.since)
         lookup->end--;
 
+    prefetch_filters(lookup);
     int rc = open_next_source(lookup);
     lookup->has_column = lookup->chain.valid;
     return lookup->has_column ? column_begin(&lookup->column) : rc;

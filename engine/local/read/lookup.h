@@ -19,8 +19,7 @@ struct lookup {
     union source_iterator current;
     struct slice key;
     struct slice stem;
-    uint32_t stem_hash;
-    bool is_hashed;
+    uint32_t stem_hash; /* set if a file is among the sources */
     bool has_column;
 };
 

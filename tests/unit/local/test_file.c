@@ -179,9 +179,16 @@ static void a_long_scan_leaves_the_working_set_cached(void **state)
     read_all(f, file);
     assert_int_equal(read_one(f, file, 20002), 0);
 
-    /* Gets do push it out, and never pass the budget. */
-    for (int n = 2; n < 20000; n += 22)
+    /* Nor do gets that each want their block once. */
+    for (int n = 2; n < 20000; n += 400)
         read_one(f, file, n);
+    assert_int_equal(read_one(f, file, 20002), 0);
+
+    /* Those that come back do, and never pass the budget. */
+    for (int n = 2; n < 19000; n += 22) {
+        read_one(f, file, n);
+        read_one(f, file, n);
+    }
     assert_true(f->pool.cache.used <= 256 * KIB);
     assert_int_equal(read_one(f, file, 20002), 1);
     store_file_unref(file);
