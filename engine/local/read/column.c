@@ -90,16 +90,37 @@ static int64_t expiry_of(const struct column_reader *reader, int64_t version)
     return version + retention->ttl_ms + 1;
 }
 
-int column_describe(const struct column_reader *reader, const struct entry *version, bool size_only,
-                    struct buf *space, struct cell *cell)
+static void describe(const struct column_reader *reader, const struct entry *version,
+                     struct cell *cell)
 {
     cell->size = version->size;
     cell->version = version->version;
     cell->has_mtime = version->has_extra;
     cell->mtime_ns = version->extra;
     cell->expires_at_ms = expiry_of(reader, version->version);
+}
+
+int column_describe(const struct column_reader *reader, const struct entry *version, bool size_only,
+                    struct buf *space, struct cell *cell)
+{
+    describe(reader, version, cell);
     cell->value = SLICE("");
     return size_only ? 0 : entry_value(version, space, &cell->value);
+}
+
+int column_read_plain(struct column_reader *reader, bool size_only, struct cell *cell)
+{
+    const struct entry *entry = &reader->history.source->entry;
+
+    if (sees_past_deletes(reader) || !history_starts_plainly(&reader->history) ||
+        !version_range_holds(&reader->range, entry->version))
+        return 0;
+    if (history_take_first(&reader->history) < 0)
+        return -ENOMEM;
+    reader->left = 0;
+    describe(reader, entry, cell);
+    cell->value = size_only ? SLICE("") : entry->value;
+    return 1;
 }
 
 void column_reader_release(struct column_reader *reader)

@@ -40,4 +40,10 @@ int column_next(struct column_reader *reader, const struct entry **version);
 int column_describe(const struct column_reader *reader, const struct entry *version, bool size_only,
                     struct buf *space, struct cell *cell);
 
+/*
+ * The three calls above in one, for a reader of one version and a column that starts with it:
+ * 1 with the cell, or 0 having done nothing.
+ */
+int column_read_plain(struct column_reader *reader, bool size_only, struct cell *cell);
+
 void column_reader_release(struct column_reader *reader);

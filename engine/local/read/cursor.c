@@ -7,6 +7,10 @@
 #include "engine/local/key.h"
 #include "engine/local/read/family_scan.h"
 
+enum {
+    SHORTCUT_STEPS = 8 /* past unwanted entries; then a seek may be quicker */
+};
+
 struct local_cursor {
     struct cursor cursor;
     const struct scan *scan;
@@ -178,18 +182,71 @@ static int next_in_row(struct local_cursor *self, struct cell *cell)
     return rc;
 }
 
-static int local_cursor_next(struct cursor *cursor, struct cell *cell)
+/* With one family, turns to the row of `key`, if it has neither escapes nor deletes to read. */
+static bool slide_to_row(struct local_cursor *self, struct slice key)
 {
-    struct local_cursor *self = self_of(cursor);
+    struct slice stop = self->region_keys.stop;
+    struct slice rest = key;
+    struct slice row;
+
+    if (!slice_cut(&rest, '\0', &row) || !row.len || !rest.len || rest.data[0] != KEY_COLUMN ||
+        row.len >= self->stem.capacity || (stop.len && slice_compare(key, stop) >= 0))
+        return false;
+    self->stem.len = row.len + 1;
+    memcpy(self->stem.data, key.data, self->stem.len);
+    self->row = slice_of(self->stem.data, row.len);
+    self->skips_row = false;
+    self->families[0].stem = buf_slice(&self->stem);
+    row_deletes_clear(&self->families[0].column.row);
+    return true;
+}
+
+/*
+ * Most often the next cell is a plain put a few entries on: 1 with that. At anything else it
+ * returns 0, having passed only what the long way would, and the long way takes over.
+ */
+static int take_shortcut(struct local_cursor *self, struct cell *cell)
+{
+    struct family_scan *family = &self->families[self->family_at];
+    struct iterator *source = &family->sources.iterator;
+    bool may_slide = self->family_count == 1 && !self->scan->reverse && !self->scan->one_row;
+
+    if (family->column.max_versions > 1 || (self->skips_row && !may_slide))
+        return 0;
+
+    int rc = family_scan_leave_column(family);
+    for (int steps = 0; rc == 0 && source->valid && steps < SHORTCUT_STEPS; steps++) {
+        if (!key_has_stem(source->entry.key, family->stem) &&
+            !(may_slide && slide_to_row(self, source->entry.key)))
+            break;
+        if (!self->skips_row && (family->wants_all || family_scan_wants_column(family)))
+            return family_scan_read_plain(family, cell);
+        rc = iterator_next(source);
+    }
+    return rc;
+}
+
+static int take_long_way(struct local_cursor *self, struct cell *cell)
+{
     int rc;
 
     while ((rc = self->in_row ? next_in_row(self, cell) : 0) == 0) {
         rc = next_row(self);
         if (rc <= 0)
-            return rc;
+            break;
     }
+    return rc;
+}
+
+static int local_cursor_next(struct cursor *cursor, struct cell *cell)
+{
+    struct local_cursor *self = self_of(cursor);
+    int rc = self->in_row ? take_shortcut(self, cell) : 0;
+
+    if (rc == 0)
+        rc = take_long_way(self, cell);
     cell->row = self->row;
-    self->skips_row = self->scan->first_cell_only;
+    self->skips_row = rc > 0 && self->scan->first_cell_only;
     return rc;
 }
 

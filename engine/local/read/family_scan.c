@@ -163,6 +163,29 @@ int family_scan_next(struct family_scan *family, struct buf *value_space, struct
     return rc < 0 ? rc : 1;
 }
 
+bool family_scan_wants_column(const struct family_scan *family)
+{
+    const struct scan *scan = family->scan;
+    struct slice qualifier = key_qualifier(family->sources.iterator.entry.key, family->stem);
+    bool is_wanted = family->wants_all;
+
+    for (size_t i = 0; i < scan->column_count && !is_wanted; i++)
+        is_wanted = column_matches(&scan->columns[i], family->name, qualifier);
+    return is_wanted;
+}
+
+int family_scan_read_plain(struct family_scan *family, struct cell *cell)
+{
+    int rc = step(family);
+
+    if (rc == 0)
+        rc = column_read_plain(&family->column, family->scan->sizes_only, cell);
+    family->in_column = family->column_showed = rc > 0;
+    cell->family = family->name;
+    cell->qualifier = key_qualifier(family->sources.iterator.entry.key, family->stem);
+    return rc;
+}
+
 int family_scan_leave_row(struct family_scan *family, struct slice stem)
 {
     family->stem = stem;

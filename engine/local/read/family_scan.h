@@ -37,6 +37,17 @@ int family_scan_enter_row(struct family_scan *family, struct slice stem);
 /* 1 with the row's next cell, all but its `row`; or 0 with `sources` past the row. */
 int family_scan_next(struct family_scan *family, struct buf *value_space, struct cell *cell);
 
+/* Moves `sources` past the column whose cell was last returned. */
+static inline int family_scan_leave_column(struct family_scan *family)
+{
+    family->in_column = false;
+    return history_skip_column(&family->column.history);
+}
+
+/* These two are for `sources` at a column of the row. The second is as column_read_plain(). */
+bool family_scan_wants_column(const struct family_scan *family);
+int family_scan_read_plain(struct family_scan *family, struct cell *cell);
+
 /* Moves `sources` past the row. */
 int family_scan_leave_row(struct family_scan *family, struct slice stem);
 

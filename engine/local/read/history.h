@@ -82,6 +82,26 @@ int history_start(struct history *history);
 /* The generation's next version, from the highest: 1, or 0 at its end. Good until the next call. */
 int history_next(struct history *history, const struct entry **version);
 
+/*
+ * Whether the entry that the source is at, the first of its column, is also the first that
+ * history_next() would give. It nearly always is, and this tells without reading further.
+ */
+static inline bool history_starts_plainly(const struct history *history)
+{
+    const struct entry *entry = &history->source->entry;
+
+    return entry->kind == ENTRY_PUT && entry->version >= history->rule->expired_before &&
+           history->row->count == 0 && history->row->final.sequence == 0;
+}
+
+/* Then takes that entry as the only one wanted: all that may follow is history_skip_column(). */
+static inline int history_take_first(struct history *history)
+{
+    history->must_advance = true;
+    history->rank = 1;
+    return buf_set(&history->key, history->source->entry.key);
+}
+
 enum boundary {
     BOUNDARY_END, /* of the column */
     BOUNDARY_ROW_DELETE,

@@ -1,5 +1,7 @@
 #include "engine/local/read/merge.h"
 
+#include "engine/local/key.h"
+
 void source_iterator_init(union source_iterator *iterator, const struct source *source,
                           struct source_options options)
 {
@@ -14,25 +16,34 @@ static struct merge *self_of(struct iterator *iterator)
     return container_of(iterator, struct merge, iterator);
 }
 
+static struct contender contender_of(struct iterator *child)
+{
+    return (struct contender){key_head(child->entry.key, 0), child};
+}
+
 /* Children lie in one array, newest first, so their addresses break ties. */
-static bool precedes(const struct iterator *a, const struct iterator *b)
+static bool precedes_by_key(const struct iterator *a, const struct iterator *b)
 {
     int order = slice_compare(a->entry.key, b->entry.key);
 
     return order < 0 || (order == 0 && a < b);
 }
 
-static void sift_down(struct merge *merge, size_t at)
+static inline bool precedes(struct contender a, struct contender b)
 {
-    struct iterator **heap = merge->heap;
-    struct iterator *sinking = heap[at];
+    return a.head == b.head ? precedes_by_key(a.child, b.child) : a.head < b.head;
+}
 
-    for (size_t child; (child = 2 * at + 1) < merge->heap_count; at = child) {
-        if (child + 1 < merge->heap_count && precedes(heap[child + 1], heap[child]))
-            child++;
-        if (precedes(sinking, heap[child]))
+static inline void sift_down(struct merge *merge, size_t at, struct contender sinking)
+{
+    struct contender *heap = merge->heap;
+
+    for (size_t below; (below = 2 * at + 1) < merge->heap_count; at = below) {
+        if (below + 1 < merge->heap_count)
+            below += precedes(heap[below + 1], heap[below]);
+        if (precedes(sinking, heap[below]))
             break;
-        heap[at] = heap[child];
+        heap[at] = heap[below];
     }
     heap[at] = sinking;
 }
@@ -41,16 +52,18 @@ static int show_top(struct merge *merge, int rc)
 {
     merge->iterator.valid = rc == 0 && merge->heap_count > 0;
     if (merge->iterator.valid)
-        merge->iterator.entry = merge->heap[0]->entry;
+        merge->iterator.entry = merge->heap[0].child->entry;
     return rc;
 }
 
 static int top_moved(struct merge *merge, int rc)
 {
-    if (!merge->heap[0]->valid)
-        merge->heap[0] = merge->heap[--merge->heap_count];
-    if (merge->heap_count > 1)
-        sift_down(merge, 0);
+    struct iterator *top = merge->heap[0].child;
+
+    if (!top->valid)
+        sift_down(merge, 0, merge->heap[--merge->heap_count]);
+    else if (merge->heap_count > 1)
+        sift_down(merge, 0, contender_of(top));
     return show_top(merge, rc);
 }
 
@@ -65,10 +78,10 @@ static int merge_seek(struct iterator *iterator, struct slice key)
 
         rc = iterator_seek(child, key);
         if (child->valid)
-            merge->heap[merge->heap_count++] = child;
+            merge->heap[merge->heap_count++] = contender_of(child);
     }
     for (size_t i = merge->heap_count / 2; i-- > 0;)
-        sift_down(merge, i);
+        sift_down(merge, i, merge->heap[i]);
     return show_top(merge, rc);
 }
 
@@ -82,8 +95,9 @@ static int merge_seek_before(struct iterator *iterator, struct slice key)
         struct iterator *child = &merge->children[i].any;
 
         rc = iterator_seek_before(child, key);
-        if (child->valid && (merge->heap_count == 0 || precedes(merge->heap[0], child))) {
-            merge->heap[0] = child;
+        if (child->valid &&
+            (merge->heap_count == 0 || precedes_by_key(merge->heap[0].child, child))) {
+            merge->heap[0] = contender_of(child);
             merge->heap_count = 1;
         }
     }
@@ -94,7 +108,7 @@ static int merge_next(struct iterator *iterator)
 {
     struct merge *merge = self_of(iterator);
 
-    return top_moved(merge, iterator_next(merge->heap[0]));
+    return top_moved(merge, iterator_next(merge->heap[0].child));
 }
 
 /* Moves only the children that are behind. */
@@ -104,7 +118,7 @@ static int merge_skip_to(struct iterator *iterator, struct slice key)
     int rc = 0;
 
     while (iterator->valid && slice_compare(iterator->entry.key, key) < 0)
-        rc = top_moved(merge, iterator_skip_to(merge->heap[0], key));
+        rc = top_moved(merge, iterator_skip_to(merge->heap[0].child, key));
     return rc;
 }
 
@@ -132,7 +146,7 @@ int merge_init(struct merge *merge, size_t capacity)
     *merge = (struct merge){.iterator = {.ops = &ops}, .children = children};
     if (!children)
         return -ENOMEM;
-    merge->heap = (struct iterator **)(void *)(children + capacity);
+    merge->heap = (struct contender *)(void *)(children + capacity);
     return 0;
 }
 

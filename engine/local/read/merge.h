@@ -24,7 +24,10 @@ struct merge {
     struct iterator iterator;
     union source_iterator *children;
     size_t count;
-    struct iterator **heap; /* the valid children, lowest key first */
+    struct contender {
+        uint64_t head; /* of its key, which settles most comparisons */
+        struct iterator *child;
+    } * heap; /* the valid children, lowest key first */
     size_t heap_count;
 };
 
