@@ -8,7 +8,7 @@
 const struct settings default_settings = {
     .tuning =
         {
-            .flush_size = 64 * MIB,
+            .flush_size = 128 * MIB,
             .block_multiplier = 4,
             .split_size = 256 * MIB,
             .compaction_min = 3,
@@ -107,15 +107,4 @@ void settings_format(const struct settings *settings, const struct settings *bas
 {
     format_changes(tuning_knobs, &settings->tuning, base ? &base->tuning : NULL, out);
     format_changes(store_knobs, settings, base, out);
-}
-
-struct tuning tuning_resolve(const struct tuning *table, const struct tuning *store)
-{
-    struct tuning resolved = *table;
-
-    for (const struct knob *knob = tuning_knobs; knob->key; knob++) {
-        if (knob_get(knob, table) == TUNING_INHERIT)
-            knob_put(knob, &resolved, knob_get(knob, store));
-    }
-    return resolved;
 }

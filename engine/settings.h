@@ -43,4 +43,15 @@ bool settings_has_key(struct slice key);
 void settings_format(const struct settings *settings, const struct settings *base, struct buf *out);
 
 /* A table's tuning with the gaps filled from the store's. */
-struct tuning tuning_resolve(const struct tuning *table, const struct tuning *store);
+static inline struct tuning tuning_resolve(const struct tuning *table, const struct tuning *store)
+{
+#define OWN_OR_STORES(field) (table->field == TUNING_INHERIT ? store->field : table->field)
+    return (struct tuning){
+        OWN_OR_STORES(flush_size),
+        OWN_OR_STORES(block_multiplier),
+        OWN_OR_STORES(split_size),
+        OWN_OR_STORES(compaction_min),
+        OWN_OR_STORES(major_compaction_interval_ms),
+    };
+#undef OWN_OR_STORES
+}

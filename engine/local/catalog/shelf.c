@@ -145,3 +145,16 @@ int64_t shelf_max_version(const struct shelf *shelf)
     }
     return highest;
 }
+
+bool shelf_may_hold_since(const struct shelf *shelf, struct slice key, int64_t since)
+{
+    for (size_t i = 0; i < shelf->count; i++) {
+        const struct source *source = &shelf->sources[i];
+
+        if (source->file ? source->file->summary.contents.max_version >= since
+                         : source->memstore->max_version >= since &&
+                               memstore_may_hold(source->memstore, key))
+            return true;
+    }
+    return false;
+}

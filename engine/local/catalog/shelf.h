@@ -61,3 +61,6 @@ bool shelf_has_unflushed(const struct shelf *shelf);
 
 /* The highest version of any put, or -1. */
 int64_t shelf_max_version(const struct shelf *shelf);
+
+/* False only if the key has no put from version `since` up. It reads no file. */
+bool shelf_may_hold_since(const struct shelf *shelf, struct slice key, int64_t since);

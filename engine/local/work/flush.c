@@ -109,21 +109,31 @@ static int round_end(struct local *local, struct round *round, int rc)
     return rc;
 }
 
+static const struct memstore *oldest_writes(const struct shelf *shelf)
+{
+    size_t at = shelf->memstore_count - 1;
+
+    while (at > 0 && shelf->sources[at].memstore->bytes == 0)
+        at--;
+    return shelf->sources[at].memstore;
+}
+
 /* When the shelf should be flushed for its own sake. */
 static int64_t due_time(const struct catalog *catalog, const struct place *place)
 {
-    const struct memstore *active = shelf_active(place->shelf);
+    const struct shelf *shelf = place->shelf;
+    const struct memstore *oldest = oldest_writes(shelf);
     int64_t ttl_ms = place->family->retention.ttl_ms;
 
-    if (place->shelf->memstore_count > 1 || memstore_slows_scans(active) ||
-        active->bytes >= (uint64_t)catalog_tuning(catalog, place->table).flush_size)
+    /* One that a split froze may wait for the next, rather than make a small file of its own. */
+    if (shelf->memstore_count > 2 || memstore_slows_scans(shelf_active(shelf)) ||
+        shelf_memory(shelf) >= (uint64_t)catalog_tuning(catalog, place->table).flush_size)
         return 0;
-    if (active->bytes == 0)
+    if (oldest->bytes == 0)
         return FOREVER;
 
-    /* By twice the ttl at least half of a steady flow has expired, and its room should come back.
-     */
-    return active->first_write_ms + MAX(2 * MIN(ttl_ms, MEMSTORE_AGE_MAX_MS / 2), 1000);
+    /* By twice the ttl, half of a steady flow has expired, and its room should come back. */
+    return oldest->first_write_ms + MAX(2 * MIN(ttl_ms, MEMSTORE_AGE_MAX_MS / 2), 1000);
 }
 
 /* The size from which a shelf is flushed to keep all of them under the budget. */
@@ -150,7 +160,7 @@ int flush_step(struct local *local, int64_t *due_ms)
         int64_t due = due_time(catalog, &at);
 
         if (due > now_ms && shelf_memory(at.shelf) < threshold &&
-            shelf_active(at.shelf)->first_sequence > pins_log_through)
+            oldest_writes(at.shelf)->first_sequence > pins_log_through)
             *due_ms = MIN(*due_ms, due);
         else if (round_has_region(&round, round.count, &at) ||
                  claim_try(&local->scheduler, at.region->life, CLAIM_FLUSH))

@@ -39,8 +39,8 @@ struct run policy_minor(const struct shelf *shelf, size_t min_files, bool is_blo
                 smallest_bytes = bytes;
             }
 
-            /* No file may be over 1.2 times the others together, or it is rewritten for little. */
-            bool is_even = bytes < SMALL_RUN_BYTES || largest * 5 <= (bytes - largest) * 6;
+            /* No file may be over 0.6 times the others together, or it is rewritten for little. */
+            bool is_even = bytes < SMALL_RUN_BYTES || largest * 5 <= (bytes - largest) * 3;
             if (is_even && (count > best.count || (count == best.count && bytes <= best_bytes))) {
                 best = (struct run){first, count};
                 best_bytes = bytes;
@@ -100,19 +100,47 @@ static struct run expired_run(const struct place *place, int64_t now_ms, int64_t
     return (struct run){0};
 }
 
-/* The files that a split left shared, and those between them. */
-static struct run shared_run(const struct place *place)
+static bool neighbour_reads(const struct place *place, size_t region_at,
+                            const struct store_file *file)
+{
+    const struct shelf *shelf = &place->table->regions[region_at]->shelves[place->family_at];
+
+    for (size_t i = shelf->memstore_count; i < shelf->count; i++) {
+        if (shelf->sources[i].file == file)
+            return true;
+    }
+    return false;
+}
+
+/* Whether a split left the file shared, and a region beside this one has since done without it. */
+static bool is_half_abandoned(const struct place *place, const struct store_file *file)
+{
+    struct key_range keys = place->region->life->keys;
+
+    if (slice_compare(file->summary.first_key, keys.start) < 0 &&
+        !neighbour_reads(place, place->region_at - 1, file))
+        return true;
+    return !key_range_holds((struct key_range){.stop = keys.stop}, file->summary.last_key) &&
+           !neighbour_reads(place, place->region_at + 1, file);
+}
+
+/* The files whose other parts only take room, and those between them, once that room is much. */
+static struct run abandoned_run(const struct place *place)
 {
     const struct shelf *shelf = place->shelf;
     struct run run = {0};
+    uint64_t wasted = 0;
 
     for (size_t i = shelf->memstore_count; i < shelf->count; i++) {
-        if (region_shares(place->region, shelf->sources[i].file)) {
+        const struct source *source = &shelf->sources[i];
+
+        if (is_half_abandoned(place, source->file)) {
+            wasted += source->file->bytes - MIN(source->bytes, source->file->bytes);
             run.first = run.count ? run.first : i;
             run.count = i - run.first + 1;
         }
     }
-    return run;
+    return wasted > shelf_file_bytes(shelf) / 2 ? run : (struct run){0};
 }
 
 /* Scans must step over every delete, and each probably hides something that takes room. */
@@ -160,5 +188,5 @@ struct run policy_choose(const struct place *place, const struct tuning *tuning,
     *due_ms = MIN(*due_ms, major_ms);
 
     run = expired_run(place, now_ms, due_ms);
-    return run.count ? run : shared_run(place);
+    return run.count ? run : abandoned_run(place);
 }

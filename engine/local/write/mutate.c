@@ -37,7 +37,8 @@ static int add_entry(struct change *change)
         writer->memory_added += memstore->bytes - memory_before;
         writer->wants_flush |=
             memory_before == 0 ||
-            memstore->bytes >= (uint64_t)catalog_tuning(change->catalog, place->table).flush_size;
+            shelf_memory(place->shelf) >=
+                (uint64_t)catalog_tuning(change->catalog, place->table).flush_size;
     }
     if (rc < 0)
         return rc;
@@ -66,7 +67,7 @@ static int find_newest(const struct change *change, int64_t since, int64_t *newe
 
     *newest = -1;
     /* The usual case, and why a put costs no read. */
-    if (shelf_max_version(change->place.shelf) < since)
+    if (!shelf_may_hold_since(change->place.shelf, change->entry.key, since))
         return 0;
 
     int rc = look_up(change, since, 1, &lookup);

@@ -48,7 +48,8 @@ static void the_exploring_rule_picks_even_runs(void **state)
     (void)state;
     assert_int_equal(minor_run((int[]){1, 1, 0}, false), 0);
     assert_int_equal(minor_run((int[]){1, 1, 1, 50, 0}, false), 3);
-    assert_int_equal(minor_run((int[]){1, 1, 1, 3, 0}, false), 4);
+    assert_int_equal(minor_run((int[]){2, 2, 2, 3, 0}, false), 4);
+    assert_int_equal(minor_run((int[]){1, 1, 1, 3, 0}, false), 3);
     assert_int_equal(minor_run((int[]){9, 9, 9, 99, 2, 2, 2, 0}, false), 403);
     assert_int_equal(minor_run((int[]){1, 3, 9, 27, 0}, false), 0);
     assert_int_equal(minor_run((int[]){1, 3, 9, 27, 0}, true), 3);
@@ -176,7 +177,7 @@ static void a_compaction_that_a_looser_ttl_overtakes_is_thrown_away(void **state
     assert_non_null(rig_get(rig, table, "r000000", "d:q"));
 }
 
-static void regions_split_evenly_and_stop_sharing_files(void **state)
+static void regions_split_evenly_and_share_files_until_that_wastes_room(void **state)
 {
     struct rig *rig = *state;
     uint64_t table = rig_create(rig, "t", "split_size=100K");
@@ -188,8 +189,14 @@ static void regions_split_evenly_and_stop_sharing_files(void **state)
     assert_int_equal(regions.count, 8);
     for (size_t i = 0; i < regions.count; i++)
         assert_in_range(regions.items[i].total.bytes, 70 * KIB, 100 * KIB);
-    assert_int_equal(rig_count_files(rig, ".sf"), 8);
+    assert_int_equal(rig_count_files(rig, ".sf"), 1);
     region_list_release(&regions);
+
+    /* The first region rewrites its part, and then none of the others has reason to keep it. */
+    for (int i = 0; i < 3; i++)
+        fill_file(rig, table, 0, 10);
+    rig_settle(rig);
+    assert_int_equal(rig_count_files(rig, ".sf"), 8);
 }
 
 static void a_row_is_never_split(void **state)
@@ -253,7 +260,7 @@ int main(void)
         RIG_TEST(a_major_compaction_comes_on_time_and_only_if_useful),
         RIG_TEST(deleted_rows_are_compacted_away),
         RIG_TEST(a_compaction_that_a_looser_ttl_overtakes_is_thrown_away),
-        RIG_TEST(regions_split_evenly_and_stop_sharing_files),
+        RIG_TEST(regions_split_evenly_and_share_files_until_that_wastes_room),
         RIG_TEST(a_row_is_never_split),
         RIG_TEST(a_snapshot_copies_nothing_and_keeps_its_files),
         RIG_TEST(appends_cost_their_own_size),
