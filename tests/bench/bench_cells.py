@@ -2,19 +2,18 @@
 
 import shutil
 
-from measure import TIMEOUT, evict
+from measure import evict
 
 CELLS_PER_ROW = 4
 
 
 def run(bench):
     rows = bench.size(10_000)
+    native = bench.sandbox.scratch / "native"
 
     def phases(table, make_cold):
         def phase(action, generation):
-            script = f'"$CELLS" {action} "$TABLE" {rows} {CELLS_PER_ROW} {generation}'
-            env = {"CELLS": str(bench.program("cells")), "TABLE": str(table)}
-            return float(bench.sandbox.sh(script, env=env, timeout=TIMEOUT))
+            return bench.figure("cells", action, table, rows, CELLS_PER_ROW, generation)
 
         table.mkdir()
         figures = {"create": phase("create", 1), "overwrite": phase("overwrite", 2)}
@@ -28,7 +27,6 @@ def run(bench):
         fs = bench.sandbox.mount()
 
         def make_cold():
-            fs.sh("echo flush > t/.ctl")
             fs.stop()
             evict(fs.data)
             fs.start()
@@ -38,14 +36,23 @@ def run(bench):
         shutil.rmtree(fs.data)
         return figures
 
-    def natively():
-        table = bench.sandbox.scratch / "t"
-        figures = phases(table, lambda: evict(table))
-        shutil.rmtree(table)
+    def in_folder(folder):
+        figures = phases(folder / "t", lambda: evict(native))
+        shutil.rmtree(native / "t")
         return figures
 
+    def on_bindfs():
+        # It keeps names and attributes for as long as rowfs does.
+        bench.sandbox.sh(
+            "bindfs --no-allow-other -o entry_timeout=3600,attr_timeout=3600 $S/native $S/bound"
+        )
+        figures = in_folder(bench.sandbox.scratch / "bound")
+        bench.sandbox.sh("fusermount3 -u $S/bound")
+        return figures
+
+    bench.sandbox.sh("mkdir $S/native $S/bound")
     bench.compare(
         f"Microseconds per 100-byte cell: {rows * CELLS_PER_ROW:,} cells in {rows:,} rows, "
         "one client.",
-        {"rowfs": on_rowfs, "native": natively},
+        {"rowfs": on_rowfs, "native": lambda: in_folder(native), "bindfs": on_bindfs},
     )

@@ -2,6 +2,7 @@
 programs = []
 foreach name : [
   'cells',
+  'client',
 ]
   programs += executable(name, name + '.c', dependencies: engine)
 endforeach

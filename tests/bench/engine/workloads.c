@@ -11,6 +11,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "engine/base/coding.h"
 #include "engine/base/task.h"
 #include "engine/base/units.h"
 #include "tests/bench/engine/peer.h"
@@ -18,6 +19,7 @@
 enum {
     KEY_BYTES = 16,
     VALUE_BYTES = 100,
+    VALUE_WORDS = VALUE_BYTES / 2 / 8,
     THREADS_MAX = 8,
     SCAN_LENGTH_MAX = 100,
 };
@@ -50,17 +52,31 @@ static struct slice key_of(uint64_t id, struct pair *pair)
     return slice_of(pair->key, KEY_BYTES);
 }
 
-/* Random bytes that follow from the key, twice over. */
+/*
+ * A value is random words that follow from its key, twice over, and half a word more. They are
+ * cheap to make, so that checking them adds little to a scan.
+ */
+static uint64_t seed_of(struct slice key)
+{
+    return load_u64(key.data) * 0x9e3779b97f4a7c15 + load_u64(key.data + 8);
+}
+
+static uint64_t word_of(uint64_t seed, uint64_t number)
+{
+    uint64_t product = (seed ^ seed >> 32) * (0xbf58476d1ce4e5b9 + 0x94d049bb133111ea * number);
+
+    return product ^ product >> 32;
+}
+
 static struct slice value_for(struct slice key, struct pair *pair)
 {
-    uint64_t words[VALUE_BYTES / 2 / 8 + 1];
+    uint64_t seed = seed_of(key);
 
-    memcpy(words, key.data, KEY_BYTES);
-    words[0] = mix(words[0] ^ mix(words[1]));
-    for (size_t i = 1; i < ARRAY_SIZE(words); i++)
-        words[i] = mix(words[0] + i);
-    memcpy(pair->value, words, VALUE_BYTES / 2);
-    memcpy(pair->value + VALUE_BYTES / 2, words, VALUE_BYTES / 2);
+    for (size_t i = 0; i < VALUE_WORDS; i++) {
+        store_u64(pair->value + 8 * i, word_of(seed, i));
+        store_u64(pair->value + 8 * (VALUE_WORDS + i), word_of(seed, i));
+    }
+    store_u32(pair->value + VALUE_BYTES - 4, (uint32_t)word_of(seed, VALUE_WORDS));
     return slice_of(pair->value, VALUE_BYTES);
 }
 
@@ -72,11 +88,21 @@ static void put(uint64_t id, bool sync)
     peer->put(key, value_for(key, &pair), sync);
 }
 
+static bool is_value_for(struct slice key, struct slice value)
+{
+    uint64_t seed = seed_of(key);
+    uint64_t wrong = load_u32(value.data + VALUE_BYTES - 4) ^ (uint32_t)word_of(seed, VALUE_WORDS);
+
+    for (size_t i = 0; i < VALUE_WORDS; i++) {
+        wrong |= load_u64(value.data + 8 * i) ^ word_of(seed, i);
+        wrong |= load_u64(value.data + 8 * (VALUE_WORDS + i)) ^ word_of(seed, i);
+    }
+    return !wrong;
+}
+
 static void check_pair(struct slice key, struct slice value, void *count)
 {
-    struct pair pair;
-
-    if (key.len != KEY_BYTES || !slice_equal(value, value_for(key, &pair)))
+    if (key.len != KEY_BYTES || value.len != VALUE_BYTES || !is_value_for(key, value))
         errx(1, "the key %.*s has a wrong value", SLICE_ARG(key));
     ++*(uint64_t *)count;
 }

@@ -1,0 +1,30 @@
+"""One client's gets and puts on an in_memory table, beside Redis and memcached on loopback."""
+
+from measure import REDIS
+
+MEMCACHED = "memcached --listen 127.0.0.1 --port $PORT --threads 1 --user $(id -un)"
+
+
+def run(bench):
+    keys = bench.size(10_000)
+    operations = 4 * keys
+    fs = bench.sandbox.mount()
+    fs.sh("rowfs create t d d:in_memory=true")
+
+    def through(way, where):
+        bench.figure("client", way, where, "put", keys, keys)
+        return lambda: {
+            action: bench.figure("client", way, where, action, keys, operations)
+            for action in ("put", "get")
+        }
+
+    batch = through("batch", fs / "t")
+    peers = {
+        "redis": through("redis", bench.serve(REDIS)),
+        "memcached": through("memcached", bench.serve(MEMCACHED)),
+    }
+    bench.compare(
+        f"Microseconds for each of {operations:,} operations on {keys:,} 100-byte values. "
+        "rowfs logs its writes, and the others do not.",
+        {"open .batch": batch, **peers, "a file each": through("files", fs / "t")},
+    )
