@@ -7,6 +7,7 @@ SQLITE = (
     "sqlite3 -tabs -mmap 1000000000 "
     '-cmd ".output /dev/null" -cmd "pragma threads = $(nproc)" -cmd .output'
 )
+AS_EXPORTED = "id as row, city as [d:city], n as [d:n], name as [d:name]"
 QUERIES = {
     "count": ("cat t/.count", "select count(*) from t"),
     "filtered count": (
@@ -19,10 +20,10 @@ QUERIES = {
         "ls -U t/.order/d:n/.reverse/.limit/10",
         "select id from t order by n desc, id desc limit 10",
     ),
-    "export": ("rowfs export t --format tsv | tail -n +2", "select * from t"),
+    "export": ("rowfs export t --format tsv", f"select {AS_EXPORTED} from t"),
     "ordered export": (
-        "rowfs export t/.order/d:n --format tsv | tail -n +2",
-        "select * from t order by n, id",
+        "rowfs export t/.order/d:n --format tsv",
+        f"select {AS_EXPORTED} from t order by n, id",
     ),
 }
 PAGES = ["ls {}/.prefix/r000000", "ls {}/.after/r0000005/.limit/20"]
@@ -54,7 +55,10 @@ def run(bench):
     fs.sh(script, timeout=TIMEOUT)
 
     ours = {name: f"{script} | cksum" for name, (script, _) in QUERIES.items()}
-    theirs = {name: f'{SQLITE} $S/db "{sql}" | cksum' for name, (_, sql) in QUERIES.items()}
+    theirs = {
+        name: f'{SQLITE} {"-header" if "export" in name else ""} $S/db "{sql}" | cksum'
+        for name, (_, sql) in QUERIES.items()
+    }
     answers = {name: fs.sh(script, timeout=TIMEOUT) for name, script in theirs.items()}
     fs.sh(ours["export"], answers["export"], timeout=TIMEOUT)  # so that both start warm
 
