@@ -6,6 +6,8 @@ import os
 import pytest
 from relay import Fault, method_of
 
+from harness import wait_until
+
 
 @pytest.mark.parametrize(
     ("flag", "words"),
@@ -117,6 +119,14 @@ def test_the_timeout_bounds_a_call_and_a_failed_close_is_reported(far, relay):
     for record in (far.sh("cat .errors"), far.log):
         assert "d:n" in record
         assert "did not answer in time" in record
+
+
+def test_unmounting_does_not_wait_for_a_gateway_that_is_silent(sandbox, relay):
+    other = sandbox.mount("timeout=1h", data=relay.address)
+    unanswered = []
+    relay.meddle = lambda request: unanswered.append(request) or Fault.VANISH
+    wait_until(lambda: os.statvfs(other.path) and unanswered, "the mount samples its traffic")
+    other.stop()
 
 
 def test_a_read_only_mount_sends_no_change(fs, sandbox, relay):

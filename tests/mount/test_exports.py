@@ -8,7 +8,7 @@ import random
 
 import pytest
 
-from harness import FAILS
+from harness import CLUSTER, FAILS
 
 AWKWARD = ["plain", "a,b", 'say "hi"', "two\nlines", "cr\rhere", " padded ", "tab\t;", "张三😀"]
 AWKWARD += ["back\\slash\\n", "007", "-12.5", "\x01\x7f", "'quoted", '"lead', "100%25"]
@@ -85,10 +85,9 @@ def test_a_table_that_is_read_in_parts_gives_each_row_once_and_in_order(fs, sche
     rows = [(f"r{n:04}", str(n), generator.randbytes(500).hex()) for n in range(4000)]
     lines = ["\t".join(row) + "\n" for row in rows]
     header = "row\td:n\td:text\n"
-    fs.sh(
-        f"rowfs create t d {schema}; rowfs import t -; echo flush > t/.ctl",
-        stdin=header + "".join(lines),
-    )
+    fs.sh(f"rowfs create t d {schema}; rowfs import t -", stdin=header + "".join(lines))
+    if not CLUSTER:
+        fs.sh("echo flush > t/.ctl")
 
     fs.sh("rowfs export t --format tsv", header + "".join(lines))
     fs.sh("cat t/.after/r0499/.reverse/.tsv", header + "".join(reversed(lines[500:])))
