@@ -27,6 +27,11 @@ mount_sources = files(
   'terminal/progress.c',
   'terminal/screen.c',
 )
-mount_libraries = [fs, dependency('expat'), dependency('libutf8proc')]
+
+expat = dependency('expat')
+mount_libraries = [fs, expat, dependency('libutf8proc')]
+if cc.has_header_symbol('expat.h', 'XML_GetCurrentLineNumber64', dependencies: expat)
+  mount_libraries += declare_dependency(compile_args: '-DHAVE_XML_LINE_NUMBER_64')
+endif
 
 subdir('fuse')

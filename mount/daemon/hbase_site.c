@@ -119,6 +119,15 @@ static void on_end(void *arg, const char *element)
         ignore(site, slice_str(element));
 }
 
+static unsigned long line_number(const struct site *site)
+{
+#ifdef HAVE_XML_LINE_NUMBER_64
+    return (unsigned long)XML_GetCurrentLineNumber64(site->parser);
+#else
+    return XML_GetCurrentLineNumber(site->parser);
+#endif
+}
+
 static int parse(struct site *site, FILE *file)
 {
     char block[16384];
@@ -138,7 +147,7 @@ static int parse(struct site *site, FILE *file)
         if (XML_Parse(site->parser, block, (int)got, feof(file)) != XML_STATUS_OK) {
             if (site->rc == 0)
                 site->rc = fail(EINVAL, "%s", XML_ErrorString(XML_GetErrorCode(site->parser)));
-            return fail_within(site->rc, "line %lu", XML_GetCurrentLineNumber(site->parser));
+            return fail_within(site->rc, "line %lu", line_number(site));
         }
     } while (!feof(file));
     return 0;

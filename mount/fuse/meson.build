@@ -8,4 +8,6 @@ mount_sources += files(
   'signals.c',
   'statx.c',
 )
-mount_libraries += dependency('fuse3', version: '>= 3.14')
+
+# As system headers, since those of 3.17 do not pass -Wpedantic.
+mount_libraries += dependency('fuse3', version: '>= 3.14', include_type: 'system')

@@ -20,7 +20,7 @@ source "$PACKAGING/rowfs.bash"
 bind -x '"\C-t": printf "\036%s\036" "$READLINE_LINE"; READLINE_LINE='
 PS1=ready
 END
-        exec setsid --ctty --wait bash --rcfile .bashrc <&3""",
+        exec bash --rcfile .bashrc""",
     "zsh": r"""
         mkdir functions; cp "$PACKAGING/rowfs.zsh" functions/_rowfs
         cat > .zshrc <<'END'
@@ -29,7 +29,7 @@ show() { printf '\036%s\036' "$BUFFER"; BUFFER=; }
 zle -N show; bindkey -e; bindkey '^T' show
 PS1=ready
 END
-        exec setsid --ctty --wait zsh -d <&3""",
+        exec zsh -d""",
 }
 
 
@@ -39,7 +39,7 @@ def complete(request, sandbox):
     ours, theirs = pty.openpty()
     env = {"PACKAGING": str(TOP / "mount/packaging"), "TERM": "vt100", "INPUTRC": "/dev/null"}
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
-    sandbox.spawn("exec 3<&0" + SHELLS[request.param], sandbox.scratch, env, **streams)
+    sandbox.spawn(SHELLS[request.param], sandbox.scratch, env, **streams)
     os.close(theirs)
 
     def read_until(pattern):
@@ -55,7 +55,7 @@ def complete(request, sandbox):
 
     read_until("ready")
     yield press_tab
-    os.close(ours)  # the hangup ends the shell
+    os.close(ours)
 
 
 def test_every_command_flag_action_and_mount_option(complete):
