@@ -141,14 +141,11 @@ int spill_add_record(struct spill *spill, struct slice key, struct slice value)
     return rc < 0 ? rc : spill_add(spill, value);
 }
 
-/* Makes sure that the window has `len` bytes that are not yet consumed. */
-static int fill_window(struct spill_reader *reader, size_t len)
+static int read_more(struct spill_reader *reader, size_t len)
 {
     struct buf *window = &reader->window;
     size_t have = window->len - reader->consumed;
 
-    if (have >= len)
-        return 0;
     if (len - have > reader->end - reader->offset)
         return fail(EIO, "a temporary file is damaged");
     if (have)
@@ -166,6 +163,12 @@ static int fill_window(struct spill_reader *reader, size_t len)
     window->len += more;
     reader->offset += more;
     return task_check();
+}
+
+/* Makes sure that the window has `len` bytes that are not yet consumed. */
+static inline int fill_window(struct spill_reader *reader, size_t len)
+{
+    return reader->window.len - reader->consumed >= len ? 0 : read_more(reader, len);
 }
 
 int spill_reader_next(struct spill_reader *reader, struct slice *key, struct slice *value)

@@ -14,21 +14,21 @@ static void add_hex(struct buf *out, const char *prefix, unsigned char byte)
     buf_add_byte(out, "0123456789ABCDEF"[byte & 15]);
 }
 
+static bool is_plain_ascii(char byte)
+{
+    return (unsigned char)(byte - ' ') <= '~' - ' ' && byte != '\\';
+}
+
 /* How many leading bytes stand for themselves. */
 static size_t plain_length(struct slice value)
 {
-    size_t len = 0;
-
-    while (len < value.len) {
-        unsigned char byte = (unsigned char)value.data[len];
-        size_t step = byte >= 0x80 ? utf8_char_length(slice_tail(value, len))
-                                   : byte >= ' ' && byte != '\\' && byte != 0x7f;
-
-        if (step == 0)
-            break;
-        len += step;
+    for (size_t len = 0, step;; len += step) {
+        while (len < value.len && is_plain_ascii(value.data[len]))
+            len++;
+        step = len < value.len ? utf8_char_length(slice_tail(value, len)) : 0;
+        if (step <= 1)
+            return len;
     }
-    return len;
 }
 
 void escape_value(struct buf *out, struct slice value)
