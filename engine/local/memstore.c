@@ -28,7 +28,7 @@ struct rare {
 struct memstore_node {
     uint32_t count;
     uint32_t skip;
-    bool is_leaf;
+    uint32_t height; /* 0 for a leaf */
     uint64_t heads[MEMSTORE_FANOUT];
     const struct memstore_item *items[MEMSTORE_FANOUT];
     struct memstore_node *children[]; /* in a leaf there is one: the next leaf */
@@ -89,10 +89,15 @@ void memstore_unref(struct memstore *memstore)
     free(memstore);
 }
 
+static size_t node_size(bool is_leaf)
+{
+    return sizeof(struct memstore_node) + (is_leaf ? 1 : MEMSTORE_FANOUT + 1) * sizeof(void *);
+}
+
 /* The child, with all of it that a search reads on its way from memory at once. */
 static struct memstore_node *descend(const struct memstore_node *node, size_t at)
 {
-    mem_prefetch(node->children[at], offsetof(struct memstore_node, children));
+    mem_prefetch(node->children[at], node_size(node->height == 1));
     return node->children[at];
 }
 
@@ -116,15 +121,13 @@ static size_t lower_bound(const struct memstore_node *node, struct slice key)
     return low;
 }
 
-static struct memstore_node *new_node(struct memstore *memstore, bool is_leaf)
+static struct memstore_node *new_node(struct memstore *memstore, uint32_t height)
 {
-    size_t links = is_leaf ? 1 : MEMSTORE_FANOUT + 1;
-    struct memstore_node *node =
-        arena_alloc(&memstore->arena, sizeof(*node) + links * sizeof(node->children[0]));
+    struct memstore_node *node = arena_alloc(&memstore->arena, node_size(height == 0));
 
     if (node) {
         node->count = node->skip = 0;
-        node->is_leaf = is_leaf;
+        node->height = height;
         node->children[0] = NULL;
     }
     return node;
@@ -164,7 +167,7 @@ static int split_child(struct memstore *memstore, struct memstore_node *parent, 
                        struct fences fences, struct slice key)
 {
     struct memstore_node *left = parent->children[at];
-    struct memstore_node *right = new_node(memstore, left->is_leaf);
+    struct memstore_node *right = new_node(memstore, left->height);
 
     if (!right)
         return -ENOMEM;
@@ -173,13 +176,13 @@ static int split_child(struct memstore *memstore, struct memstore_node *parent, 
     bool is_ascending = !child_fences(parent, at, fences).high &&
                         slice_compare(key, item_key(left->items[MEMSTORE_FANOUT - 1])) > 0;
     size_t middle = is_ascending ? MEMSTORE_FANOUT - 2 : MEMSTORE_FANOUT / 2;
-    size_t first = left->is_leaf ? middle : middle + 1;
+    size_t first = left->height == 0 ? middle : middle + 1;
 
     right->count = (uint32_t)(MEMSTORE_FANOUT - first);
     right->skip = left->skip;
     memcpy(right->heads, &left->heads[first], right->count * sizeof(left->heads[0]));
     memcpy(right->items, &left->items[first], right->count * sizeof(left->items[0]));
-    if (left->is_leaf) {
+    if (left->height == 0) {
         right->children[0] = left->children[0];
         left->children[0] = right;
     } else {
@@ -204,13 +207,13 @@ static int insert(struct memstore *memstore, const struct memstore_item *item)
     struct fences fences = {0};
 
     if (!node || node->count == MEMSTORE_FANOUT) {
-        node = new_node(memstore, !memstore->root);
+        node = new_node(memstore, node ? node->height + 1 : 0);
         if (!node)
             return -ENOMEM;
         node->children[0] = memstore->root;
         memstore->root = node;
     }
-    while (!node->is_leaf) {
+    while (node->height > 0) {
         size_t at = lower_bound(node, key);
 
         if (descend(node, at)->count == MEMSTORE_FANOUT) {
@@ -339,7 +342,7 @@ static const struct memstore_node *find_leaf(const struct memstore *memstore, st
 
     for (*at = 0; node; node = descend(node, *at)) {
         *at = to_last ? node->count : lower_bound(node, key);
-        if (node->is_leaf)
+        if (node->height == 0)
             break;
     }
     return node;
@@ -415,7 +418,7 @@ static int memstore_next(struct iterator *iterator)
         for (size_t i = 0; i < self->count; i++)
             mem_prefetch(self->items[i], 2 * CACHE_LINE);
         if (self->next_leaf)
-            mem_prefetch(self->next_leaf, offsetof(struct memstore_node, children));
+            mem_prefetch(self->next_leaf, node_size(true));
     }
 }
 

@@ -1,10 +1,8 @@
 """Importing a CSV file in random key order, beside sqlite3."""
 
-import re
 import shutil
-from pathlib import Path
 
-from measure import TIMEOUT
+from measure import TIMEOUT, memory_mib
 
 
 class People:
@@ -29,11 +27,11 @@ class People:
     def into_rowfs(self):
         fs = self.bench.sandbox.mount()
         seconds = self.bench.seconds(f"rowfs import t {self.path}", where=fs)
-        status = Path(f"/proc/{fs.process.pid}/status").read_text()
+        peak = memory_mib(fs.process, "VmHWM")
         fs.sh("rowfs export t | tail -n +2 | cksum", self.checksum, timeout=TIMEOUT)
         fs.stop()
         shutil.rmtree(fs.data)
-        return {"seconds": seconds, "peak MiB": int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1024}
+        return {"seconds": seconds, "peak MiB": peak}
 
     def into_sqlite(self):
         # Like a bulk load, it keeps no journal, and syncs once at the end.
