@@ -42,10 +42,9 @@ def run(bench):
         return figures
 
     def on_bindfs():
-        # It keeps names and attributes for as long as rowfs does.
-        bench.sandbox.sh(
-            "bindfs --no-allow-other -o entry_timeout=3600,attr_timeout=3600 $S/native $S/bound"
-        )
+        # Like rowfs, it keeps names and attributes, and sends every read to its daemon.
+        options = "--no-allow-other -o entry_timeout=3600,attr_timeout=3600"
+        bench.sandbox.sh(f"bindfs {options} $S/native $S/bound")
         figures = in_folder(bench.sandbox.scratch / "bound")
         bench.sandbox.sh("fusermount3 -u $S/bound")
         return figures

@@ -33,7 +33,9 @@ def of_rows(bench, rows):
         for way in ("files", "batch"):
             fs.remount()
             fs.sh("cat t/.count", f"{rows}\n", timeout=TIMEOUT)  # fills the cache, as far as it can
-            figures[f"get by {way}, us"] = bench.figure("client", way, fs / "t", "get", rows, gets)
+            figures[f"get by {way}, us"] = bench.figure(
+                "client", way, fs / "t", "get", rows, gets, 1
+            )
         fs.sh(f"seq {puts} | sed 's|.*|put r&/d:v &|' | rowfs batch log")
         fs.kill()
         figures[f"recovery of {puts:,} puts, ms"] = milliseconds(fs.start)

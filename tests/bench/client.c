@@ -1,10 +1,10 @@
 /*
- * client files|batch TABLE put|get KEYS OPERATIONS
- * client redis|memcached PORT put|get KEYS OPERATIONS
+ * client files|batch TABLE put|get KEYS OPERATIONS GENERATION
+ * client redis|memcached PORT put|get KEYS OPERATIONS GENERATION
  * client rows KEYS
  *
  * One client, which waits for each answer and checks it. It visits the keys in a scattered order
- * and prints the microseconds per operation. `rows` prints the same data for `rowfs import`.
+ * and prints the microseconds per operation. `rows` prints generation 1 for `rowfs import`.
  */
 #include <ctype.h>
 #include <netinet/in.h>
@@ -41,12 +41,12 @@ struct pair {
     char value[VALUE_BYTES];
 };
 
-static struct pair pair_of(int64_t id)
+static struct pair pair_of(int64_t id, int64_t generation)
 {
     struct pair pair;
 
     snprintf(pair.key, sizeof(pair.key), "k%09lld", (long long)id);
-    make_value(pair.value, (uint64_t)id);
+    make_value(pair.value, (uint64_t)(generation << 32 | id));
     return pair;
 }
 
@@ -102,7 +102,7 @@ static int print_rows(int64_t keys)
 {
     puts("id\td:v");
     for (int64_t id = 0; id < keys; id++) {
-        struct pair pair = pair_of(id);
+        struct pair pair = pair_of(id, 1);
 
         printf("%s\t%.*s\n", pair.key, VALUE_BYTES, pair.value);
     }
@@ -115,8 +115,9 @@ int main(int argc, char **argv)
 
     if (argc == 3 && strcmp(argv[1], "rows") == 0)
         return print_rows(number(argv[2]));
-    if (argc != 6)
-        errx(2, "usage: client files|batch|redis|memcached WHERE put|get KEYS OPERATIONS");
+    if (argc != 7)
+        errx(2,
+             "usage: client files|batch|redis|memcached WHERE put|get KEYS OPERATIONS GENERATION");
     for (size_t i = 0; i < ARRAY_SIZE(protocols); i++) {
         if (strcmp(argv[1], protocols[i].name) == 0)
             protocol = &protocols[i];
@@ -130,10 +131,11 @@ int main(int argc, char **argv)
     bool putting = strcmp(argv[3], "put") == 0;
     int64_t keys = number(argv[4]);
     int64_t operations = number(argv[5]);
+    int64_t generation = number(argv[6]);
     int64_t started_us = steady_now_us();
 
     for (int64_t i = 0; i < operations; i++) {
-        struct pair pair = pair_of(i * STRIDE % keys);
+        struct pair pair = pair_of(i * STRIDE % keys, generation);
         char path[32];
 
         snprintf(path, sizeof(path), "%s/d:v", pair.key);

@@ -27,8 +27,8 @@ static void open_db(const char *directory)
     rocksdb_options_set_block_based_table_factory(options, tables);
     rocksdb_options_set_create_if_missing(options, 1);
     rocksdb_options_set_compression(options, rocksdb_snappy_compression);
-    rocksdb_options_set_write_buffer_size(options, WRITE_MEMORY / 4);
-    rocksdb_options_set_max_write_buffer_number(options, 4);
+    rocksdb_options_set_write_buffer_size(options, WRITE_MEMORY / 2);
+    rocksdb_options_set_max_write_buffer_number(options, 2);
     rocksdb_options_set_level_compaction_dynamic_level_bytes(options, 1);
     db = rocksdb_open(options, directory, &error);
     check(error);

@@ -11,15 +11,12 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "engine/base/coding.h"
 #include "engine/base/task.h"
 #include "engine/base/units.h"
+#include "tests/bench/engine/pair.h"
 #include "tests/bench/engine/peer.h"
 
 enum {
-    KEY_BYTES = 16,
-    VALUE_BYTES = 100,
-    VALUE_WORDS = VALUE_BYTES / 2 / 8,
     THREADS_MAX = 8,
     SCAN_LENGTH_MAX = 100,
 };
@@ -28,90 +25,49 @@ enum {
 
 static const struct peer *peer;
 static uint64_t loaded;
+static struct pair highest;       /* of those loaded */
 static _Atomic uint64_t inserted; /* the ids below this have been given out */
 
-/* A bijection, so that ids in order make distinct keys in no order. */
-static uint64_t mix(uint64_t z)
-{
-    z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9;
-    z = (z ^ (z >> 27)) * 0x94d049bb133111eb;
-    return z ^ (z >> 31);
-}
-
-struct pair {
-    char key[KEY_BYTES];
-    char value[VALUE_BYTES];
-};
-
-static struct slice key_of(uint64_t id, struct pair *pair)
-{
-    uint64_t bits = mix(id);
-
-    for (int i = 0; i < KEY_BYTES; i++, bits <<= 4)
-        pair->key[i] = "0123456789abcdef"[bits >> 60];
-    return slice_of(pair->key, KEY_BYTES);
-}
-
-/*
- * A value is random words that follow from its key, twice over, and half a word more. They are
- * cheap to make, so that checking them adds little to a scan.
- */
-static uint64_t seed_of(struct slice key)
-{
-    return load_u64(key.data) * 0x9e3779b97f4a7c15 + load_u64(key.data + 8);
-}
-
-static uint64_t word_of(uint64_t seed, uint64_t number)
-{
-    uint64_t product = (seed ^ seed >> 32) * (0xbf58476d1ce4e5b9 + 0x94d049bb133111ea * number);
-
-    return product ^ product >> 32;
-}
-
-static struct slice value_for(struct slice key, struct pair *pair)
-{
-    uint64_t seed = seed_of(key);
-
-    for (size_t i = 0; i < VALUE_WORDS; i++) {
-        store_u64(pair->value + 8 * i, word_of(seed, i));
-        store_u64(pair->value + 8 * (VALUE_WORDS + i), word_of(seed, i));
-    }
-    store_u32(pair->value + VALUE_BYTES - 4, (uint32_t)word_of(seed, VALUE_WORDS));
-    return slice_of(pair->value, VALUE_BYTES);
-}
+/* Each value says in which phase it was written, so that a lost update is found at the end. */
+static uint8_t phase;
+static _Atomic uint8_t *written_in; /* by id */
 
 static void put(uint64_t id, bool sync)
 {
     struct pair pair;
     struct slice key = key_of(id, &pair);
 
-    peer->put(key, value_for(key, &pair), sync);
+    peer->put(key, value_for(key, phase, &pair), sync);
+    if (phase)
+        atomic_store_explicit(&written_in[id], phase, memory_order_relaxed);
 }
 
-static bool is_value_for(struct slice key, struct slice value)
+static void check_pair(struct slice key, struct slice value)
 {
-    uint64_t seed = seed_of(key);
-    uint64_t wrong = load_u32(value.data + VALUE_BYTES - 4) ^ (uint32_t)word_of(seed, VALUE_WORDS);
-
-    for (size_t i = 0; i < VALUE_WORDS; i++) {
-        wrong |= load_u64(value.data + 8 * i) ^ word_of(seed, i);
-        wrong |= load_u64(value.data + 8 * (VALUE_WORDS + i)) ^ word_of(seed, i);
-    }
-    return !wrong;
-}
-
-static void check_pair(struct slice key, struct slice value, void *count)
-{
-    if (key.len != KEY_BYTES || value.len != VALUE_BYTES || !is_value_for(key, value))
+    if (key.len != KEY_BYTES || value.len != VALUE_BYTES || !is_value_for(key, value, phase))
         errx(1, "the key %.*s has a wrong value", SLICE_ARG(key));
-    ++*(uint64_t *)count;
+}
+
+struct scan_check {
+    char last[KEY_BYTES]; /* at first, the key that must come first; zeroes for any */
+    uint64_t count;
+};
+
+static void check_scanned(struct slice key, struct slice value, void *arg)
+{
+    struct scan_check *scan = arg;
+
+    check_pair(key, value);
+    int order = slice_compare(slice_head(key, KEY_BYTES), slice_of(scan->last, KEY_BYTES));
+    if (scan->count++ == 0 && scan->last[0] ? order != 0 : order <= 0)
+        errx(1, "a scan gave the key %.*s out of turn", SLICE_ARG(key));
+    memcpy(scan->last, key.data, KEY_BYTES);
 }
 
 struct client {
     const struct workload *workload;
     uint64_t operations;
     uint64_t random;
-    uint64_t pairs_seen;
     struct buf value;
 };
 
@@ -142,19 +98,26 @@ static void get(struct client *client, uint64_t id)
     bool found = peer->get(key, &client->value);
 
     if (found)
-        check_pair(key, buf_slice(&client->value), &client->pairs_seen);
+        check_pair(key, buf_slice(&client->value));
     if (found ? id >= inserted : id < loaded)
         errx(1, "the key %.*s is wrongly %s", SLICE_ARG(key), found ? "present" : "absent");
 }
 
-static void scan_from(struct client *client, uint64_t id, size_t limit)
+static bool is_at_the_end(const char *key)
 {
-    uint64_t before = client->pairs_seen;
-    struct pair pair;
+    return memcmp(key, highest.key, KEY_BYTES) >= 0;
+}
 
-    peer->scan(key_of(id, &pair), limit, check_pair, &client->pairs_seen);
-    if (client->pairs_seen == before)
-        errx(1, "a scan missed its own first key");
+static void scan_from(uint64_t id, size_t limit)
+{
+    struct scan_check scan = {0};
+    struct pair pair;
+    struct slice start = key_of(id, &pair);
+
+    memcpy(scan.last, start.data, KEY_BYTES);
+    peer->scan(start, limit, check_scanned, &scan);
+    if (scan.count != limit && (scan.count == 0 || !is_at_the_end(scan.last)))
+        errx(1, "a scan from %.*s ended early", SLICE_ARG(start));
 }
 
 static void get_uniform(struct client *client)
@@ -179,20 +142,22 @@ static void get_latest(struct client *client)
 
 static void scan_short(struct client *client)
 {
-    scan_from(client, below(client, loaded), 20);
+    scan_from(below(client, loaded), 20);
 }
 
 static void scan_skewed(struct client *client)
 {
-    scan_from(client, popular(client), 1 + below(client, SCAN_LENGTH_MAX));
+    scan_from(popular(client), 1 + below(client, SCAN_LENGTH_MAX));
 }
 
 static void scan_all(struct client *client)
 {
-    peer->scan(SLICE(""), SIZE_MAX, check_pair, &client->pairs_seen);
-    if (client->pairs_seen != inserted)
+    struct scan_check scan = {0};
+
+    peer->scan(SLICE(""), SIZE_MAX, check_scanned, &scan);
+    if (scan.count != inserted)
         errx(1, "a full scan found the wrong number of pairs");
-    client->operations = client->pairs_seen;
+    client->operations = scan.count;
 }
 
 static void update(struct client *client)
@@ -274,7 +239,7 @@ static int64_t drain(void)
         int64_t cpu = now_ns(CLOCK_PROCESS_CPUTIME_ID);
 
         usleep(20000);
-        if (now_ns(CLOCK_PROCESS_CPUTIME_ID) - cpu > 4000000)
+        if (now_ns(CLOCK_PROCESS_CPUTIME_ID) - cpu > 10000000)
             busy_until = now_ns(CLOCK_MONOTONIC);
     }
     return busy_until;
@@ -305,9 +270,36 @@ static void run_workload(const struct workload *workload)
         pthread_join(threads[i], NULL);
         operations += clients[i].operations;
     }
-    print_rate(workload->name, operations, now_ns(CLOCK_MONOTONIC) - started);
-    if (workload->other)
-        drain();
+
+    /* What reads alone set off, as LevelDB's do, is waited for but not counted. */
+    int64_t ended = now_ns(CLOCK_MONOTONIC);
+    int64_t drained = drain();
+    print_rate(workload->name, operations, (workload->other ? drained : ended) - started);
+}
+
+static void find_highest(void)
+{
+    for (uint64_t id = 0; id < loaded; id++) {
+        struct pair pair = {0};
+
+        if (memcmp(key_of(id, &pair).data, highest.key, KEY_BYTES) > 0)
+            highest = pair;
+    }
+}
+
+static void check_last_writes(void)
+{
+    struct buf value = {0};
+
+    for (uint64_t id = 0; id < inserted; id++) {
+        struct pair pair;
+        struct slice key = key_of(id, &pair);
+
+        if (written_in[id] && (!peer->get(key, &value) || value.len != VALUE_BYTES ||
+                               phase_of(key, buf_slice(&value)) != written_in[id]))
+            errx(1, "the last write to %.*s was lost", SLICE_ARG(key));
+    }
+    buf_release(&value);
 }
 
 /* What the kernel counts as sent towards the disk, however it was written. */
@@ -372,12 +364,18 @@ int main(int argc, char **argv)
         errx(2, "usage: engine rowfs|rocksdb|leveldb DIRECTORY COUNT [PHASE]");
 
     loaded = (uint64_t)count;
+    written_in = calloc(2 * loaded + 100, 1);
+    if (!written_in)
+        err(1, "phases");
+    find_highest();
     peer->open(argv[2]);
     load();
     for (size_t i = 0; i < ARRAY_SIZE(workloads); i++) {
+        phase++;
         if (slice_starts_with(slice_str(workloads[i].name), slice_str(argv[4])))
             run_workload(&workloads[i]);
     }
+    check_last_writes();
     peer->close();
     return 0;
 }
