@@ -1,11 +1,5 @@
 #include "engine/local/inspect.h"
 
-/* A shared file's figures are divided as its bytes are. */
-static uint64_t share_of(const struct source *source, uint64_t amount)
-{
-    return (uint64_t)((double)amount * (double)source->bytes / (double)source->file->bytes + 0.5);
-}
-
 static void add_usage(struct family_usage *usage, const struct shelf *shelf)
 {
     usage->memstore_bytes += shelf_memory(shelf);
@@ -16,10 +10,10 @@ static void add_usage(struct family_usage *usage, const struct shelf *shelf)
         usage->files++;
         usage->files_without_bloom += summary->bloom == BLOOM_NONE;
         usage->bytes += source->bytes;
-        usage->entries += share_of(source, summary->contents.entries);
-        usage->columns += share_of(source, summary->columns);
-        usage->row_key_bytes += share_of(source, summary->row_key_bytes);
-        usage->value_bytes += share_of(source, summary->value_bytes);
+        usage->entries += source_share_of(source, summary->contents.entries);
+        usage->columns += source_share_of(source, summary->columns);
+        usage->row_key_bytes += source_share_of(source, summary->row_key_bytes);
+        usage->value_bytes += source_share_of(source, summary->value_bytes);
         usage->widest_row_bytes = MAX(usage->widest_row_bytes, summary->widest_row_bytes);
     }
 }

@@ -33,6 +33,7 @@ struct memstore {
     _Atomic int64_t first_write_ms;
     _Atomic uint64_t dead_keys_passed; /* by scans: work that a flush would spare them */
     uint64_t frozen_at;                /* the sequence at which it stopped taking writes */
+    uint64_t last_stock_taking;        /* so that regions which share it count it once */
     bool is_frozen;
 };
 

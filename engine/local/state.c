@@ -50,12 +50,15 @@ static void take_stock(struct local *local, const struct catalog *catalog)
 {
     uint64_t bytes = 0;
 
+    local->stock_takings++;
     for (struct place at = {0}; catalog_next_shelf(catalog, &at);) {
-        bytes += shelf_memory(at.shelf);
-        for (size_t i = 1; i < at.shelf->memstore_count; i++) {
+        for (size_t i = 0; i < at.shelf->memstore_count; i++) {
             struct memstore *memstore = at.shelf->sources[i].memstore;
 
-            if (!memstore->is_frozen) {
+            if (memstore->last_stock_taking != local->stock_takings)
+                bytes += memstore->bytes;
+            memstore->last_stock_taking = local->stock_takings;
+            if (i > 0 && !memstore->is_frozen) {
                 memstore->is_frozen = true;
                 memstore->frozen_at = local->sequence;
             }

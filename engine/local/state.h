@@ -30,6 +30,7 @@ struct local {
     pthread_mutex_t write_lock;
     pthread_cond_t progress; /* something happened that a stalled writer may be waiting for */
     struct writer writer;
+    uint64_t stock_takings;
     _Atomic uint64_t sequence;       /* of the last entry that readers may see */
     _Atomic uint64_t memstore_bytes; /* of the current catalog */
     _Atomic uint64_t log_bytes;      /* written since the store opened */

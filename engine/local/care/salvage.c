@@ -64,14 +64,23 @@ static int report_loss(struct file_walk *walk, const struct key_range *lost)
 }
 
 /* Puts `rescued` on every shelf that has `file`; regions and snapshots may share it. */
-static void replace_everywhere(struct catalog *catalog, struct store_file *file,
-                               struct store_file *rescued)
+static int replace_everywhere(struct catalog *catalog, struct store_file *file,
+                              struct store_file *rescued)
 {
     struct source old = {.file = store_file_ref(file)};
+    int rc = 0;
 
-    for (struct place at = {0}; catalog_next_shelf(catalog, &at);)
+    for (struct place at = {0}; rc == 0 && catalog_next_shelf(catalog, &at);) {
         shelf_replace(at.shelf, &old, 1, rescued);
+        for (size_t i = at.shelf->memstore_count; i < at.shelf->count; i++) {
+            struct source *source = &at.shelf->sources[i];
+
+            if (source->file == rescued && region_shares(at.region, rescued))
+                rc = store_file_share(rescued, at.region->life->keys, &source->bytes);
+        }
+    }
     store_file_unref(file);
+    return rc;
 }
 
 static int rescue_file(struct salvage *salvage, const struct place *place, struct store_file *file)
@@ -88,7 +97,7 @@ static int rescue_file(struct salvage *salvage, const struct place *place, struc
     if (rc == 0)
         rc = file_writer_finish(&rescue.writer, &rescued);
     if (rc == 0)
-        replace_everywhere(salvage->to.catalog, file, rescued);
+        rc = replace_everywhere(salvage->to.catalog, file, rescued);
     store_file_unref(rescued);
     file_writer_release(&rescue.writer);
     salvage->audit->files++;

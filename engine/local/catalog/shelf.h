@@ -40,6 +40,12 @@ static inline struct contents source_contents(const struct source *source)
     return source->file ? source->file->summary.contents : memstore_contents(source->memstore);
 }
 
+/* A shared file's figures are divided as its bytes are. */
+static inline uint64_t source_share_of(const struct source *source, uint64_t amount)
+{
+    return (uint64_t)((double)amount * (double)source->bytes / (double)source->file->bytes + 0.5);
+}
+
 /* These leave a shelf that can be released even when they fail. */
 int shelf_init(struct shelf *shelf);
 int shelf_copy(struct shelf *copy, const struct shelf *shelf);

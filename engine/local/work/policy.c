@@ -16,6 +16,13 @@ static size_t usable_end(const struct shelf *shelf)
     return end;
 }
 
+/* No file may be over 0.6 times the others together, or 1.2 times one other: else it gains little.
+ */
+static bool is_even(size_t count, uint64_t bytes, uint64_t largest)
+{
+    return bytes < SMALL_RUN_BYTES || largest * 5 <= (bytes - largest) * (count == 2 ? 6 : 3);
+}
+
 struct run policy_minor(const struct shelf *shelf, size_t min_files, bool is_blocking)
 {
     size_t end = usable_end(shelf);
@@ -39,9 +46,8 @@ struct run policy_minor(const struct shelf *shelf, size_t min_files, bool is_blo
                 smallest_bytes = bytes;
             }
 
-            /* No file may be over 0.6 times the others together, or it is rewritten for little. */
-            bool is_even = bytes < SMALL_RUN_BYTES || largest * 5 <= (bytes - largest) * 3;
-            if (is_even && (count > best.count || (count == best.count && bytes <= best_bytes))) {
+            if (is_even(count, bytes, largest) &&
+                (count > best.count || (count == best.count && bytes <= best_bytes))) {
                 best = (struct run){first, count};
                 best_bytes = bytes;
             }
@@ -151,8 +157,10 @@ static bool has_many_deletes(const struct place *place)
     uint64_t deletes = 0;
 
     for (size_t i = shelf->memstore_count; i < shelf->count; i++) {
-        entries += shelf->sources[i].file->summary.contents.entries;
-        deletes += shelf->sources[i].file->summary.contents.deletes;
+        const struct source *source = &shelf->sources[i];
+
+        entries += source_share_of(source, source->file->summary.contents.entries);
+        deletes += source_share_of(source, source->file->summary.contents.deletes);
     }
     return place->family->retention.keep_deleted_ms == 0 && deletes >= DELETES_WORTH_DROPPING &&
            deletes > entries / 4;

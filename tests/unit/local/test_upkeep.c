@@ -199,6 +199,27 @@ static void regions_split_evenly_and_share_files_until_that_wastes_room(void **s
     assert_int_equal(rig_count_files(rig, ".sf"), 8);
 }
 
+static void deletes_win_back_the_room_of_a_shared_file(void **state)
+{
+    struct rig *rig = *state;
+    uint64_t table = rig_create(rig, "t", "split_size=200K");
+    char row[16];
+
+    fill_file(rig, table, 0, 12000);
+    rig_settle(rig);
+    assert_int_equal(rig_stats(rig, table).regions, 8);
+    for (int i = 0; i < 12000; i++) {
+        struct mutation delete = {MUTATION_DELETE_ROW, table, slice_of(row, 7)};
+        struct batch batch = batch_of(&delete, 1);
+
+        snprintf(row, sizeof(row), "r%06d", i);
+        assert_ok(store_write(rig->store, &batch));
+    }
+    rig_admin(rig, table, ADMIN_FLUSH, "");
+    rig_settle(rig);
+    assert_int_equal(rig_count_files(rig, ".sf"), 0);
+}
+
 static void a_row_is_never_split(void **state)
 {
     struct rig *rig = *state;
@@ -261,6 +282,7 @@ int main(void)
         RIG_TEST(deleted_rows_are_compacted_away),
         RIG_TEST(a_compaction_that_a_looser_ttl_overtakes_is_thrown_away),
         RIG_TEST(regions_split_evenly_and_share_files_until_that_wastes_room),
+        RIG_TEST(deletes_win_back_the_room_of_a_shared_file),
         RIG_TEST(a_row_is_never_split),
         RIG_TEST(a_snapshot_copies_nothing_and_keeps_its_files),
         RIG_TEST(appends_cost_their_own_size),
