@@ -1,9 +1,11 @@
 #include "mount/directory.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "engine/base/error.h"
 #include "mount/mounts.h"
@@ -19,6 +21,25 @@ static int refuse_inside_mount(const char *path)
     return 0;
 }
 
+/* Else a power cut could take the new directory, with all that was synced inside it. */
+static int make_durably(const char *path, mode_t mode)
+{
+    char above[PATH_MAX + sizeof("/..")];
+
+    if (mkdir(path, mode) < 0)
+        return errno == EEXIST ? 0 : fail_errno("cannot create '%s'", path);
+    snprintf(above, sizeof(above), "%s/..", path);
+
+    /* A directory can be writable but not readable, and then cannot be synced. */
+    int fd = open(above, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0)
+        return 0;
+
+    int rc = fsync(fd) < 0 && errno != EINVAL ? fail_errno("cannot sync '%s'", above) : 0;
+    close(fd);
+    return rc;
+}
+
 int make_directory(const char *path, mode_t mode, char absolute[PATH_MAX])
 {
     char parent[PATH_MAX];
@@ -30,10 +51,11 @@ int make_directory(const char *path, mode_t mode, char absolute[PATH_MAX])
     for (const char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/')) {
         snprintf(parent, sizeof(parent), "%.*s", (int)(slash - path), path);
         if (slash[strspn(slash, "/")] != '\0')
-            mkdir(parent, 0777);
+            make_durably(parent, 0777);
     }
-    if (mkdir(path, mode) < 0 && errno != EEXIST)
-        return fail_errno("cannot create '%s'", path);
+    rc = make_durably(path, mode);
+    if (rc < 0)
+        return rc;
     if (!realpath(path, absolute) || stat(absolute, &status) < 0)
         return fail_errno("%s", path);
     return S_ISDIR(status.st_mode) ? 0 : fail(ENOTDIR, "%s is a file; name a directory", path);

@@ -30,6 +30,7 @@ struct backup_test {
     struct sim *target;
     size_t earlier; /* the steps in the backup that the target has; 0 if it has none */
     struct rng rng;
+    bool has_failed;
 };
 
 static int read_image(struct image_source *source, uint64_t offset, size_t size, struct buf *out)
@@ -65,10 +66,10 @@ static void check_interrupted(struct backup_test *test, struct sim *target)
 {
     uint64_t seed = rng_next(&test->rng);
 
-    assert_true(!test->earlier || holds(test, target, test->earlier, seed) ||
-                holds(test, target, test->run.done, seed));
-    assert_ok(back_up(test, target));
-    assert_true(holds(test, target, test->run.done, seed));
+    if (!test->has_failed)
+        test->has_failed = (test->earlier && !holds(test, target, test->earlier, seed) &&
+                            !holds(test, target, test->run.done, seed)) ||
+                           back_up(test, target) < 0 || !holds(test, target, test->run.done, seed);
     sim_free(target);
 }
 
@@ -104,7 +105,7 @@ static void fail_each_call(struct backup_test *test)
         target->arg = &countdown;
         int rc = back_up(test, target);
         target->before_call = NULL;
-        assert_true(rc == -EIO || holds(test, target, test->run.done, n));
+        test->has_failed |= rc != -EIO && !holds(test, target, test->run.done, n);
         check_interrupted(test, target);
     }
 }
@@ -120,15 +121,15 @@ static void sweep_backup_after(struct backup_test *test, size_t steps_taken)
     assert_ok(back_up(test, test->target));
     image_close(test->image);
     for (uint64_t seed = 0; seed < POWER_CUTS_PER_CALL; seed++)
-        assert_true(holds(test, test->target, steps_taken, seed));
+        test->has_failed |= !holds(test, test->target, steps_taken, seed);
     test->earlier = steps_taken;
 }
 
-static void an_interrupted_backup_leaves_the_earlier_one_or_the_new(void **state)
+static bool backups_survive(enum sync_site omitted)
 {
     struct backup_test test = {{read_image}, .target = sim_new(1)};
 
-    (void)state;
+    test.target->omitted = omitted;
     golden_record(&test.golden, &workload, 1);
     test.run = run_begin(&test.golden);
     sweep_backup_after(&test, FIRST_BACKUP_AFTER);
@@ -136,12 +137,29 @@ static void an_interrupted_backup_leaves_the_earlier_one_or_the_new(void **state
     machine_end(&test.run.machine);
     golden_release(&test.golden);
     sim_free(test.target);
+    return !test.has_failed;
+}
+
+static void an_interrupted_backup_leaves_the_earlier_one_or_the_new(void **state)
+{
+    (void)state;
+    assert_true(backups_survive(SYNC_SITE_COUNT));
+}
+
+static void leaving_out_any_sync_is_caught(void **state)
+{
+    (void)state;
+    for (enum sync_site site = SYNC_BACKUP_CLAIM; site < SYNC_SITE_COUNT; site++) {
+        if (backups_survive(site))
+            fail_msg("nothing misses sync site %d: it is needless, or untested", site);
+    }
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_interrupted_backup_leaves_the_earlier_one_or_the_new),
+        cmocka_unit_test(leaving_out_any_sync_is_caught),
     };
 
     return cmocka_run_group_tests(tests, silence_reports, NULL);

@@ -118,8 +118,11 @@ static uint64_t count_problems(struct sim *sim)
     return audit.problems;
 }
 
+/* It must keep whatever a mount can still read. */
 static void check_salvage(const struct subject *subject, struct sim *sim)
 {
+    struct machine harmed = {&workload, sim_after_kill(sim, 0)};
+    bool opens = machine_open(&harmed) == 0;
     struct machine salvaged = {&workload, sim_new(0)};
     struct audit audit = {0};
     uint64_t digest;
@@ -130,6 +133,13 @@ static void check_salvage(const struct subject *subject, struct sim *sim)
     assert_ok(machine_open(&salvaged));
     assert_ok(digest_store(salvaged.store, &digest));
     assert_true(audit.problems > 0 || digest == subject->golden.states[subject->golden.count]);
+    for (size_t i = 0; opens && i < ARRAY_SIZE(table_names); i++) {
+        if (digest_named(harmed.store, table_names[i], &digest) == 0) {
+            assert_ok(digest_named(salvaged.store, table_names[i], &digest));
+            assert_int_equal(digest, subject->table_digests[i]);
+        }
+    }
+    machine_end(&harmed);
     machine_end(&salvaged);
 }
 

@@ -96,6 +96,30 @@ def test_a_backup_overwrites_nothing_else(fs, mount):
     fs.sh(f"rowfs backup . {other.data}", status=1, err="not a backup")
 
 
+def test_an_older_state_never_replaces_a_newer_backup(fs, mount):
+    fs.sh("mkdir -p t/r; echo 1 > t/r/d:q; rowfs backup . $S/nightly; cp -r $S/nightly $S/old")
+    fs.sh("echo 2 > t/r/d:q; rowfs backup . $S/nightly; cp -r $S/nightly $S/latest")
+    old = mount(data=fs.scratch / "old")
+    old.sh("rowfs backup . $S/nightly", status=1, err="of another time")
+    old.sh("rowfs backup . $S/offsite")
+    fill(old, "u", 10)
+    old.sh("rowfs backup . $S/nightly", status=1, err="of another time")
+
+    latest = mount(data=fs.scratch / "latest")
+    latest.sh("rowfs backup . $S/offsite")
+    latest.sh("for n in 3 4; do echo $n > t/r/d:q; rowfs backup . $S/nightly; done")
+    mount(data=fs.scratch / "nightly").sh("cat t/r/d:q", "4\n")
+
+
+def test_salvage_keeps_each_regions_share_of_a_file(fs, mount, sandbox):
+    fill(fs, "t")
+    fs.sh("echo flush > t/.ctl; echo split > t/.ctl")
+    before = fs.values("t/.stats")["store_bytes"]
+    fs.stop()
+    sandbox.sh("rowfs salvage data saved")
+    assert mount(data=sandbox.path / "saved").values("t/.stats")["store_bytes"] < before * 1.2
+
+
 def test_damage_fails_a_backup_and_spares_the_earlier_one(fs, mount):
     fill(fs, "t", 10)
     fs.sh("rowfs backup . $S/copy")

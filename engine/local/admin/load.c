@@ -167,7 +167,7 @@ static int loader_commit(struct loader *loader, uint64_t *table)
     if (rc == 0)
         rc = end_region(self, SLICE(""));
     if (rc == 0)
-        rc = disk_sync_directory(&self->local->disk, SYNC_STORE_FILE_NAME);
+        rc = disk_sync_directory(&self->local->disk, SYNC_LOADED_NAMES);
     if (rc == 0)
         rc = local_commit(self->local, put_loaded_table, self);
     if (rc == 0 && table)

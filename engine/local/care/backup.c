@@ -79,7 +79,36 @@ static int claim_target(struct backup *backup)
 
     int rc = disk_open(&target->disk, file_name_of(FILE_MANIFEST_DRAFT, 0), OPEN_CREATE, &draft);
     disk_close(&draft);
-    return rc < 0 ? rc : disk_sync_directory(&target->disk, SYNC_MANIFEST_NAME);
+    return rc < 0 ? rc : disk_sync_directory(&target->disk, SYNC_BACKUP_CLAIM);
+}
+
+static uint64_t mark_of_image(const struct offline *image)
+{
+    return mark_of(image->catalog, image->checkpoint.synced);
+}
+
+/* A backup that has been mounted and written to is another store from there on. */
+static uint64_t identity_of(const struct offline *image)
+{
+    uint64_t origin = image->catalog->backup_mark;
+
+    return image->catalog->store_id +
+           (origin == mark_of_image(image) ? 0 : origin * 0x9e3779b97f4a7c15);
+}
+
+/* Only a later state of the same store may replace a backup, or a store restored from that one. */
+static int check_descent(const struct offline *image, const struct catalog *earlier)
+{
+    bool has_its_id = earlier->store_id == image->catalog->store_id;
+
+    if (identity_of(image) == earlier->store_id
+            ? mark_of_image(image) >= earlier->backup_mark
+            : has_its_id && image->catalog->backup_mark == earlier->backup_mark)
+        return 0;
+    if (!has_its_id && identity_of(image) != earlier->store_id)
+        return fail(ENOTEMPTY, "the folder holds a backup of another store; give a new folder");
+    return fail(ENOTEMPTY, "the backup in that folder is of another time than this store, and may "
+                           "have writes that it lacks; give a new folder");
 }
 
 static int read_head(struct backup *backup)
@@ -101,8 +130,9 @@ static int read_head(struct backup *backup)
                          &target->checkpoint);
     if (rc < 0)
         return rc;
-    if (backup->earlier && backup->earlier->store_id != target->catalog->store_id)
-        return fail(ENOTEMPTY, "the folder holds a backup of another store; give a new folder");
+    rc = backup->earlier ? check_descent(target, backup->earlier) : 0;
+    if (rc < 0)
+        return rc;
 
     backup->files = catalog_files(target->catalog, &backup->count);
     backup->is_staged = mem_array(backup->count, sizeof(*backup->is_staged));
@@ -152,7 +182,7 @@ static int reuse_file(struct backup *backup, const struct store_file *file)
     if (!earlier_uses(backup, number))
         rc = disk_open(&backup->target.disk, file_name_of(FILE_STORE, number), OPEN_UPDATE, &left);
     if (left.disk)
-        rc = disk_sync(&left, SYNC_STORE_FILE);
+        rc = disk_sync(&left, SYNC_BACKUP_LEFTOVER);
     disk_close(&left);
     backup->audit->files_reused++;
     return rc < 0 ? rc : audit_advance(backup->audit, file->bytes);
@@ -213,7 +243,8 @@ static int switch_over(struct backup *backup)
         if (backup->is_staged[i])
             rc = disk_rename(&target->disk, staged_name(number), file_name_of(FILE_STORE, number));
     }
-    target->catalog->backup_mark = mark_of(target->catalog, sequence);
+    target->catalog->store_id = identity_of(target);
+    target->catalog->backup_mark = mark_of_image(target);
     if (rc == 0)
         rc = offline_commit(target, sequence);
 

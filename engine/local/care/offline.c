@@ -80,7 +80,7 @@ int offline_commit(struct offline *offline, uint64_t sequence)
         .last_file_number = offline->disk.last_number,
         .clock_ms = offline->checkpoint.clock_ms,
     };
-    int rc = disk_sync_directory(&offline->disk, SYNC_STORE_FILE_NAME);
+    int rc = disk_sync_directory(&offline->disk, SYNC_COPIED_NAMES);
 
     if (rc == 0)
         rc = manifest_encode(offline->catalog, &checkpoint, &offline->scratch);
@@ -104,7 +104,7 @@ int offline_copy(struct offline *offline, struct file_name name, struct image_so
             rc = audit_advance(audit, chunk->len);
     }
     if (rc == 0)
-        rc = disk_sync(&file, SYNC_STORE_FILE);
+        rc = disk_sync(&file, SYNC_COPIED_FILE);
     disk_close(&file);
     if (rc < 0)
         disk_remove(&offline->disk, name);

@@ -13,7 +13,8 @@ enum open_mode {
     OPEN_CREATE, /* empty, whether or not it existed */
 };
 
-/* Why a sync is made. A test can leave out each in turn, to show that it is needed. */
+/* Why a sync is made; each call has its own. A test can leave out each in turn, to show that it is
+ * needed. */
 enum sync_site {
     SYNC_LOG,            /* records, for a caller or the timer, or before a manifest */
     SYNC_LOG_NAME,       /* a new log's directory entry */
@@ -22,8 +23,15 @@ enum sync_site {
     SYNC_RECOVERED_NAME, /* the directory as recovery found it */
     SYNC_STORE_FILE,
     SYNC_STORE_FILE_NAME,
+    SYNC_LOADED_NAMES, /* of a bulk load's files */
     SYNC_MANIFEST,
     SYNC_MANIFEST_NAME,
+
+    /* From here on, only backup and salvage. */
+    SYNC_BACKUP_CLAIM,    /* the name that marks a folder as a backup in the making */
+    SYNC_BACKUP_LEFTOVER, /* a file that an interrupted backup had copied */
+    SYNC_COPIED_FILE,
+    SYNC_COPIED_NAMES,
     SYNC_SITE_COUNT,
 };
 
