@@ -24,6 +24,8 @@ def read_everything(fs):
     fs.sh("cat t/.at/5/row/a:q t/.at/5/column/a:q", "deleteddeleted")
     fs.sh("cat t/.snapshots/first/{.count,row/b:city}", "103\nOslo")
     fs.sh("cd t/.where/b:city=Lima; ls; grep -q 'index scan' .explain", "z\n")
+    fs.sh("ls notes/.search/STRASSE notes/.search/東京 | grep -cx a", "2\n")
+    fs.sh("cd 'notes/.where/d:n>9.75'; ls; grep -q 'index scan' .explain", "b\n")
     fs.sh("cat salted/.cells", "s1/d:q/5\tfirst\ns2/d:q/5\tsecond\n")
     fs.sh("cut -f1 t/.regions", "start\n\nm\nn050\n")
     assert fs.values(".settings")["cache_size"] == "8M"
