@@ -203,6 +203,43 @@ def test_locks_conflict_by_range_and_unlocking_publishes(row):
     assert can_lock(3)
 
 
+def test_a_lock_that_is_in_the_way_is_described(row):
+    ask = """import fcntl, struct
+for start in (0, 3):
+    wanted = struct.pack('hhqqi', fcntl.F_WRLCK, 0, start, 2, 0)
+    print(*struct.unpack('hhqqi', fcntl.fcntl(open('d:f'), fcntl.F_GETLK, wanted)))"""
+    row.cell.write_text("x")
+    with row.cell.open() as file:
+        fcntl.lockf(file, fcntl.LOCK_SH, 5, 4)
+        row.sh(python(ask), f"{fcntl.F_UNLCK} 0 0 2 0\n{fcntl.F_RDLCK} 0 4 5 {os.getpid()}\n")
+
+
+def test_an_open_may_rewrite_or_empty_what_it_has_published(row):
+    with row.cell.open("wb", buffering=0) as file:
+        file.write(b"abc")
+        os.fsync(file.fileno())
+        os.pwrite(file.fileno(), b"XYZ", 1)
+        os.fsync(file.fileno())
+        assert row.history() == ["aXYZ"]
+        file.truncate(0)
+    assert row.history() == [""]
+
+
+def test_fsync_fails_after_a_write_that_failed(row):
+    row.cell.write_text("old")
+    with row.cell.open("wb", buffering=0) as file:
+        file.write(b"new")
+        for call in (lambda fd: os.pwrite(fd, b"x", 1 << 30), os.fsync):
+            with pytest.raises(OSError, match="too large"):
+                call(file.fileno())
+    assert row.history() == ["old"]
+
+
+@pytest.mark.parametrize("removal", ["echo truncate > ../.ctl", "echo del d > .batch"])
+def test_a_pending_truncation_does_not_bring_a_deleted_cell_back(row, removal):
+    row.sh(f"echo a > d:f; exec 3> d:f; {removal}; exec 3>&-; cat $MNT/t/.count", "0\n")
+
+
 def test_a_wait_for_a_lock_can_be_interrupted_and_ends_at_unmount(row):
     row.cell.write_text("x")
     with row.cell.open() as holder:

@@ -77,6 +77,19 @@ def test_a_shell_inside_a_row_that_is_gone_is_told_so(fs):
         ("echo > t/.prefix/r/r/d:q", errno.EROFS, "read-only"),
         ("mkdir t/.prefix/r/r2", errno.EROFS, "read-only"),
         ("rm t/.prefix/r/r/d:q", errno.EROFS, "read-only"),
+        ("mv t/.csv t/s", errno.EPERM, "part of the tree"),
+        ("cat t/.stream/.sum", errno.ENOENT, "not a generated file"),
+        ("echo > t/r/.versions/d:new", errno.EINVAL, "mkdir it"),
+        ("echo > t/r/.$(printf %0255d 0)", errno.ENAMETOOLONG, "255 bytes"),
+        ("mkdir $(printf %0256d 0)", errno.ENAMETOOLONG, "name"),
+        ("echo > t/r/recovered.edits:q", errno.EINVAL, "reserves"),
+        ("echo > t/.changes", errno.EACCES, "only be read"),
+        ("flock t/.csv true", errno.ENOLCK, "no lock"),
+        ("echo drop_family e > t/.ctl", errno.EINVAL, "no family"),
+        ("echo snapshot > t/.ctl", errno.EINVAL, "snapshot NAME"),
+        ("echo splits=hex:2 > t/.schema", errno.EINVAL, "only at creation"),
+        ("echo create u salt=2 splits=hex:2 > .ctl", errno.EINVAL, "either"),
+        ("printf 'begin\\nbegin\\n' > t/.batch", errno.EINVAL, "within a transaction"),
         ("echo explode > t/.ctl", errno.EINVAL, "major_compact"),
         ("echo flush now > t/.ctl", errno.EINVAL, "no argument"),
         ("echo d:versions=many > t/.schema", errno.EINVAL, "d:versions"),
@@ -138,6 +151,7 @@ def test_a_version_that_could_not_be_kept_is_refused_at_open(fs):
     fs.refused("echo x > t/r/.versions/e:q/1", errno.ERANGE, "ttl")
     fs.sh(f"echo x > t/r/.versions/d:q/{2**62}")
     fs.refused("echo y > t/r/d:q", errno.ERANGE, "no version can follow")
+    fs.refused("echo put r/d:q y > t/.batch", errno.ERANGE)
 
 
 @pytest.mark.embedded
@@ -281,6 +295,36 @@ def test_every_directory_has_help_and_lists_no_special_name(fs, directory):
     fs.sh("mkdir -p t/r; echo > t/r/d:q")
     assert "\n.help\n" in (fs / directory / ".help").read_text()
     assert not [name for name in os.listdir(fs / directory) if name.startswith(".")]
+
+
+def test_a_segment_explains_the_name_that_it_awaits(fs):
+    fs.sh("mkdir t")
+    assert "\n.where/COLUMN=TEXT\n" in (fs / "t/.where/.help").read_text()
+
+
+def test_more_versions_than_a_page_are_listed_once_each(fs):
+    fs.sh("rowfs create t d d:versions=2000")
+    fill(fs, (f"r/d:q/{n}" for n in range(1, 1101)))
+    assert os.listdir(fs / "t/r/.versions/d:q") == [str(n) for n in range(1100, 0, -1)]
+
+
+@pytest.mark.embedded
+def test_each_version_of_a_deleted_cell_can_be_read_in_the_past(fs):
+    fs.sh("rowfs create t d d:keep_deleted=1d")
+    fs.sh("printf '%s\\n' 'put r/d:q/1 one' 'put r/d:q/3 three' 'del r' > t/.batch")
+    fs.sh("cd t/.at/5/r/.versions/d:q; ls; cat 1 3; test ! -e 2", "1\n3\nonethree")
+
+
+def test_a_stream_that_fails_part_of_the_way_fails_the_read(fs):
+    fs.sh("mkdir t; rowfs batch t", stdin=f"put a/d:q {'a' * 40}!\n")
+    fs.sh("cat 't/.where/d:q~^(a+)+$/.stream/.jsonl'", "", status=FAILS)
+    assert "/.stream/.jsonl\t" in (fs / ".errors").read_text()
+
+
+def test_a_generated_file_opened_again_through_proc_is_the_same_text(fs):
+    fs.sh(
+        "mkdir t; exec 3< t/.count; echo put r/d:q x > t/.batch; cat /dev/fd/3 t/.count", "0\n1\n"
+    )
 
 
 @pytest.mark.embedded
