@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness import wait_until
+from harness import rounds, wait_until
 
 
 def write(mode):
@@ -92,6 +92,6 @@ def test_many_callers_leave_the_caches_true(mount):
 
 def test_the_names_kept_for_the_kernel_are_bounded(mount):
     fs = mount("node_max=100")
-    fs.sh("mkdir t; seq -f 'put %g/d:q v' 1000 | rowfs batch t; cat t/*/*")
+    fs.sh(f"mkdir t; seq -f 'put %g/d:q v' {rounds(1000)} | rowfs batch t; cat t/*/*")
     wait_until(lambda: fs.values(".stats")["nodes"] <= 100, "the kernel has forgotten the rest")
-    fs.sh("cat t/*/* | wc -c", "1000\n")
+    fs.sh("cat t/*/* | wc -c", f"{rounds(1000)}\n")

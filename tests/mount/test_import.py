@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 import pytest
 
-from harness import ROWFS, wait_until
+from harness import ROWFS, rounds, wait_until
 
 PEOPLE = "id,name,city\nu2,Bob,\nu1,Ada,London\n"
 
@@ -109,7 +109,7 @@ def test_merging_equals_a_model(fs):
     rng = random.Random(2)
     model = {}
     for round_ in range(12):
-        keys = rng.sample(range(20000), rng.choice([3, 100, 12000]))
+        keys = rng.sample(range(rounds(20000)), rng.choice([3, 100, rounds(12000)]))
         lines = {f"k{n}": [rng.choice(["", "x", "y"]), "z"] for n in keys}
         flags = ["--changed-only"] * (round_ & 1) + ["--prune"] * (round_ >> 1 & 1)
         text = "k,a,b\n" + "".join(f"{key},{a},{b}\n" for key, (a, b) in lines.items())
