@@ -104,8 +104,10 @@ int family_name_check(struct slice name)
     if (name.data[0] == '.' || name.data[0] == '#')
         return fail(EINVAL, "the family '%.*s' cannot start with . or #", SLICE_ARG(name));
     /* Else it could not be written in a key=value line. */
-    if (memchr(name.data, '=', name.len) || name.data[0] == ' ')
-        return fail(EINVAL, "the family '%.*s' cannot hold = or start with a space",
+    if (memchr(name.data, '=', name.len) || name.data[0] == ' ' ||
+        slice_starts_with(name, SLICE("\xef\xbb\xbf")))
+        return fail(EINVAL,
+                    "the family '%.*s' cannot hold = or start with a space or a byte-order mark",
                     SLICE_ARG(name));
     if (slice_is(name, "recovered.edits"))
         return fail(EINVAL, "HBase reserves the family name recovered.edits");

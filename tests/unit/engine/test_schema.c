@@ -50,8 +50,8 @@ static void a_bad_setting_names_the_key_and_what_it_takes(void **state)
 static void names_follow_hbase(void **state)
 {
     static const char *const bad_tables[] = {"", ".t", "-t", "a b", "a:b:c", "a.b:c", ":t", "n:"};
-    static const char *const bad_families[] = {"",     ".f",  "#f",  "a:b",  "a/b",
-                                               "a\\b", "a\n", "a=b", "a%41", "\xff"};
+    static const char *const bad_families[] = {
+        "", ".f", "#f", "a:b", "a/b", "a\\b", "a\n", "a=b", "a%41", "\xff", " f", "\xef\xbb\xbfz"};
 
     (void)state;
     assert_ok(table_name_check(SLICE("ns_1:t-1.x")));
