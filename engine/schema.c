@@ -6,7 +6,7 @@
 
 #include "engine/base/units.h"
 #include "engine/knob.h"
-#include "engine/query/text.h"
+#include "engine/query/value/text.h"
 
 static const struct family default_family = {
     .retention = {.versions = 3, .ttl_ms = FOREVER},

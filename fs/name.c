@@ -5,7 +5,7 @@
 
 #include "engine/base/units.h"
 #include "engine/cell.h"
-#include "engine/query/text.h"
+#include "engine/query/value/text.h"
 
 #define CUT_MARK SLICE("%~")
 

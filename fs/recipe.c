@@ -5,7 +5,7 @@
 
 #include "engine/base/mem.h"
 #include "engine/base/units.h"
-#include "engine/query/text.h"
+#include "engine/query/value/text.h"
 
 int recipe_find(struct slice name, enum key_recipe *recipe)
 {

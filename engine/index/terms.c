@@ -3,8 +3,8 @@
 #include "engine/base/coding.h"
 #include "engine/base/task.h"
 #include "engine/index/words.h"
-#include "engine/query/order.h"
-#include "engine/query/text.h"
+#include "engine/query/value/order.h"
+#include "engine/query/value/text.h"
 
 int term_of_text(struct buf *term, struct slice text)
 {

@@ -10,7 +10,7 @@
 #pragma once
 
 #include "engine/attachments.h"
-#include "engine/query/number.h"
+#include "engine/query/value/number.h"
 
 enum {
     VALUE_TERM_MAX = 128,

@@ -3,7 +3,7 @@
 #include <utf8proc.h>
 
 #include "engine/base/mem.h"
-#include "engine/query/text.h"
+#include "engine/query/value/text.h"
 
 /* Text is normalized in pieces, which bounds both the memory and the sorting of piled-up marks. */
 enum {

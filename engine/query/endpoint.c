@@ -5,8 +5,8 @@
 #include "engine/query/endpoint.h"
 
 #include "engine/coprocessor/host.h"
-#include "engine/query/parallel.h"
-#include "engine/query/spill.h"
+#include "engine/query/parallel/parallel.h"
+#include "engine/query/sort/spill.h"
 
 enum phase {
     PHASE_SELECTING,

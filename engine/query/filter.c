@@ -1,9 +1,9 @@
 #include "engine/query/filter.h"
 
-#include "engine/query/number.h"
-#include "engine/query/order.h"
-#include "engine/query/pattern.h"
-#include "engine/query/text.h"
+#include "engine/query/value/number.h"
+#include "engine/query/value/order.h"
+#include "engine/query/value/pattern.h"
+#include "engine/query/value/text.h"
 
 struct probe {
     struct slice family;

@@ -5,7 +5,7 @@
 #include "engine/base/task.h"
 #include "engine/query/filter.h"
 #include "engine/query/rows.h"
-#include "engine/query/spill.h"
+#include "engine/query/sort/spill.h"
 
 /* Where the cursor's latest cell belongs. */
 enum position {

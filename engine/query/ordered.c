@@ -8,10 +8,10 @@
  * same moment, when its turn comes.
  */
 #include "engine/base/task.h"
-#include "engine/query/order.h"
 #include "engine/query/rows.h"
-#include "engine/query/sorter.h"
-#include "engine/query/spill.h"
+#include "engine/query/sort/sorter.h"
+#include "engine/query/sort/spill.h"
+#include "engine/query/value/order.h"
 
 enum {
     CARRIED_ROW_MAX = 64 * KIB

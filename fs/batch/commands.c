@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "engine/query/text.h"
+#include "engine/query/value/text.h"
 #include "fs/batch/counter.h"
 #include "fs/format/escape.h"
 

@@ -4,8 +4,8 @@
 #include <inttypes.h>
 
 #include "engine/base/task.h"
-#include "engine/query/number.h"
-#include "engine/query/text.h"
+#include "engine/query/value/number.h"
+#include "engine/query/value/text.h"
 
 static bool parse_integer(struct slice text, int64_t *integer)
 {

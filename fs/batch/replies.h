@@ -1,7 +1,7 @@
 /* The replies that wait to be read from one open .batch: any amount, in bounded memory. */
 #pragma once
 
-#include "engine/query/spill.h"
+#include "engine/query/sort/spill.h"
 
 /* Zeroed is empty. */
 struct replies {

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "engine/query/text.h"
+#include "engine/query/value/text.h"
 #include "fs/format/escape.h"
 #include "fs/format/json.h"
 #include "fs/name.h"

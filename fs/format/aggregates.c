@@ -5,9 +5,9 @@
 
 #include "engine/coprocessor/host.h"
 #include "engine/query/endpoint.h"
-#include "engine/query/sum.h"
-#include "engine/query/tally.h"
-#include "engine/query/text.h"
+#include "engine/query/sort/tally.h"
+#include "engine/query/value/sum.h"
+#include "engine/query/value/text.h"
 #include "fs/format/escape.h"
 #include "fs/view/chain.h"
 #include "fs/view/column.h"

@@ -5,8 +5,8 @@
  * one. A scan gives the newest first, so their lines are stacked, each followed by its length.
  */
 #include "engine/base/coding.h"
-#include "engine/query/spill.h"
-#include "engine/query/text.h"
+#include "engine/query/sort/spill.h"
+#include "engine/query/value/text.h"
 #include "fs/format/escape.h"
 #include "fs/format/walk.h"
 #include "fs/name.h"

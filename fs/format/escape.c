@@ -1,8 +1,8 @@
 #include "fs/format/escape.h"
 
 #include "engine/base/units.h"
-#include "engine/query/number.h"
-#include "engine/query/text.h"
+#include "engine/query/value/number.h"
+#include "engine/query/value/text.h"
 
 static const char escaped_bytes[] = {'\\', '\t', '\n', '\r'};
 static const char escape_letters[] = {'\\', 't', 'n', 'r'};

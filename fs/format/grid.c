@@ -1,5 +1,5 @@
 /* .csv, .raw.csv and .tsv: a header, then a line per row with a field for every column. */
-#include "engine/query/text.h"
+#include "engine/query/value/text.h"
 #include "fs/format/escape.h"
 #include "fs/format/header.h"
 #include "fs/format/walk.h"

@@ -1,8 +1,8 @@
 /* Columns are tallied as FAMILY, a zero byte, QUALIFIER, which sorts as a scan does. */
 #include "fs/format/header.h"
 
-#include "engine/query/parallel.h"
-#include "engine/query/tally.h"
+#include "engine/query/parallel/parallel.h"
+#include "engine/query/sort/tally.h"
 
 enum {
     KNOWN_COUNT = 64

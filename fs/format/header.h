@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/query/query.h"
-#include "engine/query/spill.h"
+#include "engine/query/sort/spill.h"
 
 /*
  * Adds a record to `columns` for each: its family as the key and its qualifier as the value. If the

@@ -1,6 +1,6 @@
 #include "fs/format/json.h"
 
-#include "engine/query/text.h"
+#include "engine/query/value/text.h"
 #include "fs/format/base64.h"
 #include "fs/format/escape.h"
 

@@ -4,7 +4,7 @@
 
 #include "engine/base/mem.h"
 #include "engine/base/units.h"
-#include "engine/query/text.h"
+#include "engine/query/value/text.h"
 #include "fs/format/base64.h"
 
 /* How much of {"base64":"..."} the nested value has matched. */

@@ -7,7 +7,7 @@
 #include <fcntl.h>
 
 #include "engine/base/units.h"
-#include "engine/query/text.h"
+#include "engine/query/value/text.h"
 #include "fs/format/json_read.h"
 
 struct input {

@@ -1,5 +1,5 @@
 /* Rows as JSON objects: .jsonl, and a row's .json, which can also be written. */
-#include "engine/query/text.h"
+#include "engine/query/value/text.h"
 #include "fs/format/json.h"
 #include "fs/format/object_input.h"
 #include "fs/format/walk.h"

@@ -1,6 +1,6 @@
 #include "fs/format/walk.h"
 
-#include "engine/query/ahead.h"
+#include "engine/query/parallel/ahead.h"
 
 int walk_rows(struct store *store, const struct query *query, const struct row_writer *writer,
               void *state, struct output *out)

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "engine/base/task.h"
-#include "engine/query/spill.h"
+#include "engine/query/sort/spill.h"
 #include "fs/import/read/reader.h"
 #include "fs/import/update.h"
 

@@ -9,8 +9,8 @@
 #include "fs/import/stage.h"
 
 #include "engine/base/coding.h"
-#include "engine/query/order.h"
-#include "engine/query/sorter.h"
+#include "engine/query/sort/sorter.h"
+#include "engine/query/value/order.h"
 
 #define SORT_MEMORY (64 * MIB)
 

@@ -1,6 +1,6 @@
 #include "fs/import/update.h"
 
-#include "engine/query/text.h"
+#include "engine/query/value/text.h"
 
 /* Rows to step over before a new scan is the cheaper way ahead. */
 enum {

@@ -8,7 +8,7 @@
 #include <fcntl.h>
 
 #include "engine/base/task.h"
-#include "engine/query/text.h"
+#include "engine/query/value/text.h"
 #include "fs/special.h"
 #include "fs/sql/printer.h"
 

@@ -6,8 +6,8 @@
 #include <xxhash.h>
 
 #include "engine/base/mem.h"
-#include "engine/query/number.h"
-#include "engine/query/text.h"
+#include "engine/query/value/number.h"
+#include "engine/query/value/text.h"
 
 enum {
     REAL_TEXT_SIZE = 40

@@ -9,8 +9,8 @@
  *   - if they were slow to find or the page is long, for ten times as long as finding them took.
  */
 #include "engine/base/task.h"
-#include "engine/query/order.h"
-#include "engine/query/text.h"
+#include "engine/query/value/order.h"
+#include "engine/query/value/text.h"
 #include "fs/view/chain.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* The input is a key, whose name must be fit for a directory and lead back to it; then a name. */
 #include "tests/fuzz/target.h"
 
-#include "engine/query/text.h"
+#include "engine/query/value/text.h"
 #include "fs/name.h"
 
 static void check_name(struct buf *name, size_t key_from, struct slice key)

@@ -4,7 +4,7 @@
 
 #include "engine/base/mem.h"
 #include "engine/base/units.h"
-#include "engine/query/text.h"
+#include "engine/query/value/text.h"
 
 enum {
     ROWS_COMPARED = 20

@@ -2,7 +2,7 @@
 
 #include <utf8proc.h>
 
-#include "engine/query/text.h"
+#include "engine/query/value/text.h"
 #include "engine/schema.h"
 
 struct slice trim_name(struct slice name)

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "engine/query/text.h"
+#include "engine/query/value/text.h"
 #include "fs/import/read/format.h"
 #include "fs/import/read/names.h"
 #include "fs/import/read/transcode.h"

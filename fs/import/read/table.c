@@ -1,6 +1,6 @@
 /* CSV and TSV. */
 #include "engine/base/units.h"
-#include "engine/query/text.h"
+#include "engine/query/value/text.h"
 #include "fs/format/escape.h"
 #include "fs/import/read/format.h"
 #include "fs/import/read/names.h"

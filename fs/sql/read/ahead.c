@@ -1,5 +1,5 @@
 /* Packs rows on several threads. Each crosses to SQLite's thread as a string within a chunk. */
-#include "engine/query/ahead.h"
+#include "engine/query/parallel/ahead.h"
 
 #include "fs/sql/read/rows.h"
 

@@ -4,8 +4,8 @@
  * only a fence for every few hundred bytes, and they thin out as they grow many.
  */
 #include "engine/base/task.h"
-#include "engine/query/sorter.h"
-#include "engine/query/spill.h"
+#include "engine/query/sort/sorter.h"
+#include "engine/query/sort/spill.h"
 #include "fs/sql/read/rows.h"
 #include "fs/sql/value.h"
 

@@ -7,8 +7,8 @@
  */
 #include <math.h>
 
-#include "engine/query/number.h"
-#include "engine/query/text.h"
+#include "engine/query/value/number.h"
+#include "engine/query/value/text.h"
 #include "fs/sql/read/route.h"
 #include "fs/sql/statement.h"
 

@@ -1,7 +1,7 @@
 #include "tests/support/check.h"
 
 #include "engine/base/units.h"
-#include "engine/query/text.h"
+#include "engine/query/value/text.h"
 #include "fs/format/escape.h"
 #include "fs/format/json.h"
 #include "fs/format/json_read.h"

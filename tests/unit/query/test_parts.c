@@ -3,7 +3,7 @@
 
 #include "engine/base/coding.h"
 #include "engine/open.h"
-#include "engine/query/ahead.h"
+#include "engine/query/parallel/ahead.h"
 
 enum {
     ROWS = 4096,

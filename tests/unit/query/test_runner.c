@@ -5,7 +5,7 @@
 
 #include "engine/base/task.h"
 #include "engine/open.h"
-#include "engine/query/parallel.h"
+#include "engine/query/parallel/parallel.h"
 
 enum {
     ROWS = 256

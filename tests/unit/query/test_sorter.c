@@ -6,9 +6,9 @@
 
 #include "engine/base/coding.h"
 #include "engine/base/task.h"
-#include "engine/query/sorter.h"
-#include "engine/query/spill.h"
-#include "engine/query/tally.h"
+#include "engine/query/sort/sorter.h"
+#include "engine/query/sort/spill.h"
+#include "engine/query/sort/tally.h"
 
 struct record {
     struct slice key;

@@ -1,8 +1,8 @@
 #include "tests/support/check.h"
 
-#include "engine/query/order.h"
-#include "engine/query/sum.h"
-#include "engine/query/text.h"
+#include "engine/query/value/order.h"
+#include "engine/query/value/sum.h"
+#include "engine/query/value/text.h"
 
 static int sign_of(int order)
 {

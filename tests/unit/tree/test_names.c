@@ -1,6 +1,6 @@
 #include "tests/support/check.h"
 
-#include "engine/query/text.h"
+#include "engine/query/value/text.h"
 #include "fs/name.h"
 #include "fs/special.h"
 

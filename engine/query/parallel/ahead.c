@@ -2,10 +2,10 @@
  * Part n has queue n of a ring. A worker claims the next part once its queue is free, and the
  * reader goes round the ring, so it meets a failure only after all that came before it.
  */
-#include "engine/query/ahead.h"
+#include "engine/query/parallel/ahead.h"
 
 #include "engine/base/task.h"
-#include "engine/query/parts.h"
+#include "engine/query/parallel/parts.h"
 
 enum {
     QUEUES_PER_WORKER = 2,

@@ -4,7 +4,7 @@
  * Entries carry seven bytes of their key as an integer, so sorting seldom touches the records.
  * Entries that tie on those bytes load the next seven, and are sorted again among themselves.
  */
-#include "engine/query/sort_buffer.h"
+#include "engine/query/sort/sort_buffer.h"
 
 #include "engine/base/coding.h"
 #include "engine/base/mem.h"

@@ -1,11 +1,11 @@
-#include "engine/query/pattern.h"
+#include "engine/query/value/pattern.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
 #include "engine/base/mem.h"
 #include "engine/base/task.h"
-#include "engine/query/text.h"
+#include "engine/query/value/text.h"
 
 enum {
     HEAP_KIB = 64 * KIB,

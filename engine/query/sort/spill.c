@@ -1,5 +1,5 @@
 /* A record is: key length (4 bytes), value length (4 bytes), key, value. */
-#include "engine/query/spill.h"
+#include "engine/query/sort/spill.h"
 
 #include <fcntl.h>
 #include <limits.h>

@@ -1,4 +1,4 @@
-#include "engine/query/parts.h"
+#include "engine/query/parallel/parts.h"
 
 #include <sched.h>
 

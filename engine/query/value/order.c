@@ -6,7 +6,7 @@
  *   zero       nothing
  *   bytes      the bytes, with 00 as 00 FF, then 00 01
  */
-#include "engine/query/order.h"
+#include "engine/query/value/order.h"
 
 enum {
     EXPONENT_BIAS = 0x8000

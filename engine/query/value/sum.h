@@ -5,7 +5,7 @@
 #pragma once
 
 #include "engine/base/buf.h"
-#include "engine/query/number.h"
+#include "engine/query/value/number.h"
 
 enum {
     SUM_LIMBS = 76

@@ -1,4 +1,4 @@
-#include "engine/query/text.h"
+#include "engine/query/value/text.h"
 
 #include "engine/base/coding.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/base/buf.h"
-#include "engine/query/number.h"
+#include "engine/query/value/number.h"
 
 /*
  * Encodings whose bytes sort in that order. None is a prefix of another, so more may follow one in

@@ -2,14 +2,14 @@
  * A hash table absorbs repeats. When it is full its entries move to a sorter and it starts again,
  * so a string may be in the sorter many times, and its counts are added up on the way out.
  */
-#include "engine/query/tally.h"
+#include "engine/query/sort/tally.h"
 
 #include <xxhash.h>
 
 #include "engine/base/arena.h"
 #include "engine/base/coding.h"
 #include "engine/base/mem.h"
-#include "engine/query/sorter.h"
+#include "engine/query/sort/sorter.h"
 
 enum {
     SLOTS_MIN = 64,

@@ -1,7 +1,7 @@
 /* Runs a query a part at a time on several threads, all at one moment. */
 #pragma once
 
-#include "engine/query/parts.h"
+#include "engine/query/parallel/parts.h"
 
 /*
  * Takes the cursor of one part, which the runner closes. Calls with the same `worker`, a number

@@ -1,4 +1,4 @@
-#include "engine/query/sum.h"
+#include "engine/query/value/sum.h"
 
 #include "engine/base/mem.h"
 

@@ -3,11 +3,11 @@
  * spill, oldest first, and a merge prefers the older run, which keeps the sort stable. If there
  * are more runs than memory can read at once, neighbours are first merged into a second spill.
  */
-#include "engine/query/sorter.h"
+#include "engine/query/sort/sorter.h"
 
 #include "engine/base/task.h"
-#include "engine/query/sort_buffer.h"
-#include "engine/query/spill.h"
+#include "engine/query/sort/sort_buffer.h"
+#include "engine/query/sort/spill.h"
 
 enum {
     MEMORY_DEFAULT = 16 * MIB,

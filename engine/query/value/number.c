@@ -1,4 +1,4 @@
-#include "engine/query/number.h"
+#include "engine/query/value/number.h"
 
 #include <float.h>
 #include <stdio.h>

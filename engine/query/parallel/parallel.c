@@ -3,7 +3,7 @@
  * credentials, so that one's failure can interrupt the rest. The caller only waits, and passes on
  * its own interrupt.
  */
-#include "engine/query/parallel.h"
+#include "engine/query/parallel/parallel.h"
 
 #include "engine/base/task.h"
 
