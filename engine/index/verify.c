@@ -90,6 +90,8 @@ static int check_index(struct audit *audit)
 
     if (rc > 0)
         rc = index_is_ready(index);
+    if (rc == -ENOENT)
+        rc = 0; /* it was made after the audit's moment */
     audit->totals->unbuilt += rc == 0;
     if (rc <= 0)
         return rc;
