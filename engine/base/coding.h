@@ -158,7 +158,7 @@ __attribute__((always_inline)) static inline uint64_t decode_varint(struct decod
     return 0;
 }
 
-static inline struct slice decode_string(struct decoder *in)
+__attribute__((always_inline)) static inline struct slice decode_string(struct decoder *in)
 {
     return decode_bytes(in, decode_varint(in));
 }

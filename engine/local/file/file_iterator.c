@@ -74,6 +74,7 @@ static int file_next(struct iterator *iterator)
     struct file_iterator *self = self_of(iterator);
     int rc = block_next(&self->reader, &iterator->entry);
 
+    block_look_ahead(&self->reader);
     return rc ? settle(self, rc) : file_iterator_seek_block(self, self->held[0].number + 1);
 }
 
