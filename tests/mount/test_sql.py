@@ -145,6 +145,7 @@ def test_mistakes_are_errors(shop):
     refuse(shop, """insert into users(row, "f:x") values ('9', 1)""", "family")
     refuse(shop, """insert into users(row, "d:x") values (null, 1)""", "NULL or empty")
     refuse(shop, "insert into users(row) values ('9')", "list a column")
+    refuse(shop, 'insert into users(row, "d:x") values (9, 1) on conflict do nothing', "OR IGNORE")
     refuse(shop, "select ?", "no parameters")
     refuse(shop, "select 1 /* to the end", "never closed")
     shop.sh("cat users/.count orders/.count", "3\n3\n")
