@@ -75,12 +75,23 @@ static void alert_bucket(struct list *bucket, const struct mutation *mutation)
     }
 }
 
+/*
+ * Adding 0 releases the caller's write to any waiter that this count misses, so that waiter's first
+ * look sees it. A plain load could overtake the write, and then each would miss the other.
+ */
+static bool has_waiters(struct waiter_set *set)
+{
+    return atomic_fetch_add(&set->count, 0) > 0;
+}
+
 static void on_write(struct session_listener *listener, const struct batch *batch, int rc)
 {
     struct waiter_set *set = container_of(listener, struct waiter_set, listener);
 
+    if (rc != 0 || !has_waiters(set))
+        return;
     pthread_mutex_lock(&set->lock);
-    for (size_t i = 0; rc == 0 && i < batch->count && !list_is_empty(&set->all); i++) {
+    for (size_t i = 0; i < batch->count; i++) {
         const struct mutation *mutation = &batch->mutations[i];
 
         if (!mutation_is_delete(mutation) && mutation->stored_version < 0)
@@ -320,6 +331,7 @@ int waiter_open(struct waiter_set *set, const struct wait_request *request, stru
     struct waiter *waiter = waiter_new(set, request);
     if (!waiter)
         return -ENOMEM;
+    set->count++;
     pthread_mutex_lock(&set->lock);
     list_append(&set->all, &waiter->in_all);
     list_append(bucket_of(set, 0, request->row), &waiter->in_bucket);
@@ -370,5 +382,6 @@ void waiter_close(struct waiter *waiter)
     list_remove(&waiter->in_all);
     list_remove(&waiter->in_bucket);
     pthread_mutex_unlock(&waiter->set->lock);
+    waiter->set->count--;
     free(waiter);
 }

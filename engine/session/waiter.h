@@ -35,6 +35,7 @@ enum {
 struct waiter_set {
     struct session *session;
     struct session_listener listener;
+    atomic_size_t count; /* of waiters; while it is 0, a write does not take the lock */
 
     pthread_mutex_t lock; /* guards the rest, and the waiters' own state; taken before a wake's */
     struct list all;
