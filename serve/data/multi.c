@@ -5,10 +5,14 @@
 #include "serve/rpc/dispatch.h"
 #include "serve/tables/regions.h"
 
+/* Once a reply has this much, the client is told to send the remaining actions again. */
+#define FULL_REPLY_BYTES (100 * MIB)
+
 /* One region's part of the request. The three arrays are in step. */
 struct region_work {
     const Pb__RegionAction *request;
     const Pb__Condition *condition;
+    size_t full_at; /* bytes_held() once the reply is full */
     struct atomic_write write;
     Pb__Action **actions;
     struct client_change *changes; /* without a message where the action is no mutation */
@@ -19,6 +23,18 @@ struct region_work {
 static bool is_atomic(const struct region_work *work)
 {
     return work->request->atomic || work->condition;
+}
+
+/* The cells of a reply are in its cell block, or with its other parts in the arena. */
+static size_t bytes_held(const struct rpc_call *call)
+{
+    return call->cells_out.len + call->arena.bytes;
+}
+
+/* HBase throws a subclass, MultiActionResultTooLarge, which fewer clients know. */
+static int fail_as_full(void)
+{
+    return fail(E_RETRY_IMMEDIATELY, "the reply is full");
 }
 
 static int decode_work(struct rpc_call *call, const Pb__MultiRequest *multi,
@@ -84,6 +100,16 @@ static int run_action(struct rpc_call *call, struct region_work *work, size_t at
     return rc < 0 ? rc : get_row(call, schema, action->get, &work->results[at]->result);
 }
 
+/* Gives all the actions from `first` on one exception, so that the reply's memory stops growing. */
+static int put_off(struct rpc_call *call, struct region_work *work, size_t first)
+{
+    Pb__NamedBytes *exception = rpc_exception_pair(call, fail_as_full());
+
+    for (size_t i = first; i < work->count; i++)
+        work->results[i]->exception = exception;
+    return exception ? 0 : -ENOMEM;
+}
+
 static size_t count_puts(const struct region_work *work, size_t first)
 {
     size_t end = first;
@@ -97,22 +123,21 @@ static size_t count_puts(const struct region_work *work, size_t first)
 /* Each action succeeds or fails by itself. A run of puts is one write, unless that fails. */
 static int run_separately(struct rpc_call *call, struct region_work *work)
 {
-    size_t cells_before = call->cells_out.len;
+    for (size_t at = 0, failed_run_end = 0; at < work->count;) {
+        size_t puts = at < failed_run_end ? 0 : count_puts(work, at);
 
-    for (size_t at = 0; at < work->count;) {
-        size_t puts = count_puts(work, at);
-        size_t end = at + MAX(puts, 1);
-
-        if (puts > 1 && write_together(call, work, at, puts) == 0)
-            at = end;
-        for (; at < end; at++) {
-            int rc = run_action(call, work, at);
-
-            if (rc < 0 && !(work->results[at]->exception = rpc_exception_pair(call, rc))) {
-                call->cells_out.len = cells_before;
-                return -ENOMEM;
-            }
+        if (bytes_held(call) > work->full_at)
+            return put_off(call, work, at);
+        if (puts > 1 && write_together(call, work, at, puts) == 0) {
+            at += puts;
+            continue;
         }
+        failed_run_end = MAX(failed_run_end, at + puts);
+
+        int rc = run_action(call, work, at);
+        if (rc < 0 && !(work->results[at]->exception = rpc_exception_pair(call, rc)))
+            return -ENOMEM;
+        at++;
     }
     return 0;
 }
@@ -130,15 +155,20 @@ static int run_region(struct rpc_call *call, struct region_work *work,
                       Pb__RegionActionResult *answer)
 {
     const Pb__RegionSpecifier *region = work->request->region;
+    size_t cells_before = call->cells_out.len;
     int rc = 0;
 
-    if (is_atomic(work) || !region_is_meta(region))
+    if (bytes_held(call) > work->full_at)
+        rc = fail_as_full();
+    else if (is_atomic(work) || !region_is_meta(region))
         rc = region_open_table(call, region, 0, &work->write.schema);
     if (rc == 0)
         rc = is_atomic(work) ? run_atomically(call, work) : run_separately(call, work);
     schema_unref(work->write.schema);
-    if (rc < 0)
+    if (rc < 0) {
+        call->cells_out.len = cells_before;
         return (answer->exception = rpc_exception_pair(call, rc)) ? 0 : -ENOMEM;
+    }
 
     answer->results = work->results;
     answer->n_results = work->count;
@@ -161,7 +191,10 @@ int run_multi(struct rpc_call *call, const void *request, void *response)
     int rc = work && answers->regions ? 0 : -ENOMEM;
     for (size_t i = 0; rc == 0 && i < count; i++)
         rc = decode_work(call, multi, multi->regions[i], &work[i]);
+
+    size_t full_at = bytes_held(call) + FULL_REPLY_BYTES;
     for (size_t i = 0; rc == 0 && i < count; i++) {
+        work[i].full_at = full_at;
         rc = run_region(call, &work[i], answers->regions[i]);
         if (answers->regions[i]->has_processed)
             PB_SET(answers, processed, answers->regions[i]->processed);

@@ -45,7 +45,7 @@ static int apply(struct write_plan *plan, const struct client_change *change,
     int rc = is_increment ? check_long(delta->value) : 0;
 
     if (rc == 0 && exists)
-        rc = combine(&plan->call->arena, is_increment, cell->value, &put.value);
+        rc = combine(&plan->values, is_increment, cell->value, &put.value);
     if (rc < 0)
         return rc;
     if (exists && cell->version == VERSION_MAX)

@@ -3,13 +3,17 @@
 #include "serve/data/get.h"
 #include "serve/data/write_plan.h"
 
+#define VALUE_BYTES_MAX (512 * MIB)
+
 static int get_into_arena(struct write_plan *plan, const struct get *get, struct cell *cell)
 {
     char small[256];
     struct buf value = BUF_IN(small);
     int rc = store_get(plan->store, get, cell, &value);
 
-    if (rc > 0 && arena_keep(&plan->call->arena, &cell->value) < 0)
+    if (rc > 0 && plan->values.bytes > VALUE_BYTES_MAX)
+        rc = fail(EFBIG, "the values that one atomic write reads and makes exceed 512 MiB");
+    if (rc > 0 && arena_keep(&plan->values, &cell->value) < 0)
         rc = -ENOMEM;
     buf_release(&value);
     return rc;

@@ -14,5 +14,5 @@ Pb__Result *result_take(struct rpc_call *call, struct slice *cells, size_t count
 /* Describes the `count` cells that the reply has gained since it had `start` bytes. */
 Pb__Result *result_since(struct rpc_call *call, size_t start, size_t count);
 
-/* A result that has the cells in itself, and borrows their bytes. */
+/* A result that has the cells in itself, and borrows their keys. */
 Pb__Result *result_of_cells(struct rpc_call *call, const struct cell *cells, size_t count);

@@ -11,12 +11,22 @@ enum {
     ATTEMPTS_MAX = 1000 /* against writers in the mount */
 };
 
+static bool is_read_only(const struct schema *schema)
+{
+    const struct hbase_attribute read_only = {.key = SLICE("READONLY")};
+
+    return slice_is_caseless(schema_hbase_value(schema, &read_only), "true");
+}
+
 static int check_write(struct rpc_call *call, const struct atomic_write *write)
 {
     const Pb__Condition *condition = write->condition;
     bool reads = condition || write->guard_count;
     int rc = reads ? session_permit_schema(call->session, write->schema, R_OK | W_OK) : 0;
 
+    if (rc == 0 && is_read_only(write->schema))
+        return fail(E_DO_NOT_RETRY, "region is read only, since %s has READONLY set",
+                    write->schema->name);
     for (size_t i = 0; rc == 0 && i < write->count; i++) {
         rc = client_change_check(call, write->schema, &write->changes[i]);
         if (rc == 0 && condition && !slice_equal(write->changes[i].row, pb_slice(condition->row)))
@@ -141,6 +151,7 @@ static int attempt(struct rpc_call *call, struct atomic_write *write)
     if (rc == 0 && plan.batch.count)
         rc = session_write(call->session, &plan.batch);
     batch_release(&plan.batch);
+    arena_release(&plan.values);
     free(plan.results);
     return rc;
 }

@@ -16,7 +16,8 @@ struct write_plan {
     size_t put_count;       /* the batch starts with its puts */
     int64_t cell_bytes_max; /* with its key; 0 is no limit */
 
-    struct cell *results; /* of increments and appends; their bytes are in the call's arena */
+    struct arena values;  /* those that were read, and those that increments and appends made */
+    struct cell *results; /* of increments and appends */
     size_t result_count, result_capacity;
 };
 
@@ -33,8 +34,8 @@ int plan_range_deletes(struct write_plan *plan, const struct client_change *chan
 int plan_delta(struct write_plan *plan, struct client_change *change);
 
 /*
- * 1 with the newest version of `column` in the range, which may be NULL. Its value is in the call's
- * arena. The batch applies only if the column has not changed meanwhile.
+ * 1 with the newest version of `column` in the range, which may be NULL. Its value is in
+ * `values`. The batch applies only if the column has not changed meanwhile.
  */
 int plan_read_column(struct write_plan *plan, const struct wire_cell *column,
                      const Pb__TimeRange *range, struct cell *cell);

@@ -161,6 +161,13 @@ static int run_call(struct rpc_worker *worker)
     return rc;
 }
 
+static void uncount(struct rpc_worker *worker, int64_t *counted)
+{
+    if (*counted)
+        worker->connection->server->request_bytes -= *counted;
+    *counted = 0;
+}
+
 /* Counts a large request as its bytes arrive, so that announcing one keeps nobody else out. */
 static int read_large_request(struct rpc_worker *worker, size_t len, int64_t *counted)
 {
@@ -172,8 +179,10 @@ static int read_large_request(struct rpc_worker *worker, size_t len, int64_t *co
 
         *counted += (int64_t)step;
         if (atomic_fetch_add(&connection->server->request_bytes, (int64_t)step) >=
-            ALL_REQUEST_BYTES_MAX)
+            ALL_REQUEST_BYTES_MAX) {
+            uncount(worker, counted); /* at once, or all the others would be refused too */
             return fail(E_CALL_QUEUE_TOO_BIG, "1 GiB of requests are already in progress");
+        }
         if (!buf_reserve(frame, step))
             return buf_status(frame);
 
@@ -202,10 +211,12 @@ static int answer_call(struct rpc_worker *worker, size_t len, int64_t *counted)
     else if (rc != -E_CALL_QUEUE_TOO_BIG)
         return rc;
 
+    size_t unread = len - worker->frame.len;
     rc = rpc_refuse(&worker->call, buf_slice(&worker->frame), rc, &worker->reply);
+    buf_release(&worker->frame);
     if (rc == 0)
         rc = send_reply(worker);
-    return rc < 0 ? rc : peer_skip(peer, len - worker->frame.len);
+    return rc < 0 ? rc : peer_skip(peer, unread);
 }
 
 static void recycle(struct buf *buf)
@@ -233,8 +244,7 @@ static int serve_call(struct rpc_worker *worker)
     if (worker->call.arena.bytes > KEPT_BUFFER_BYTES)
         arena_release(&worker->call.arena);
     arena_clear(&worker->call.arena);
-    if (counted)
-        connection->server->request_bytes -= counted;
+    uncount(worker, &counted);
     return rc;
 }
 

@@ -27,6 +27,7 @@
     X(E_OUT_OF_ORDER_SCANNER, "exceptions.OutOfOrderScannerNextException", false)                  \
     X(E_REGION_TOO_BUSY, "RegionTooBusyException", true)                                           \
     X(E_REQUEST_TOO_BIG, "exceptions.RequestTooBigException", false)                               \
+    X(E_RETRY_IMMEDIATELY, "RetryImmediatelyException", true)                                      \
     X(E_ROW_TOO_BIG, "regionserver.RowTooBigException", false)                                     \
     X(E_SCANNER_RESET, "exceptions.ScannerResetException", false)                                  \
     X(E_SERVER_STOPPED, "regionserver.RegionServerStoppedException", true)                         \

@@ -176,13 +176,6 @@ static int find_table(struct rpc_call *call, const Pb__RegionSpecifier *region,
     return rc;
 }
 
-static bool is_read_only(const struct schema *schema)
-{
-    const struct hbase_attribute read_only = {.key = SLICE("READONLY")};
-
-    return slice_is_caseless(schema_hbase_value(schema, &read_only), "true");
-}
-
 int region_open_table(struct rpc_call *call, const Pb__RegionSpecifier *region, int access,
                       const struct schema **schema)
 {
@@ -194,8 +187,6 @@ int region_open_table(struct rpc_call *call, const Pb__RegionSpecifier *region, 
     rc = session_permit_schema(call->session, found, access);
     if (rc == 0 && served_table_is_disabled(found))
         rc = fail(E_TABLE_NOT_ENABLED, "%s is disabled.", found->name);
-    if (rc == 0 && (access & W_OK) && is_read_only(found))
-        rc = fail(E_DO_NOT_RETRY, "region is read only, since %s has READONLY set", found->name);
     if (rc < 0)
         schema_unref(found);
     else

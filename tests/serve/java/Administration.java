@@ -167,8 +167,17 @@ class Administration extends Checks {
     static void testReadOnly() throws Exception {
         TableName t = name("");
         admin.createTable(plain(t).setReadOnly(true).build());
-        refused(IOException.class, "read only",
-            () -> connection.getTable(t).put(new Put(b("a")).addColumn(b("d"), b(""), b(""))));
+        Table table = connection.getTable(t);
+        Put put = new Put(b("b")).addColumn(b("d"), b(""), b(""));
+        CheckAndMutate swap =
+            CheckAndMutate.newBuilder(b("b")).ifNotExists(b("d"), b("")).build(put);
+        Action[] writes = {() -> table.put(put), () -> table.put(List.of(put, put)),
+            () -> table.mutateRow(RowMutations.of(List.of(put))), () -> table.checkAndMutate(swap),
+            () -> table.checkAndMutate(List.of(swap)), () -> MultiRow.putAll(table, put)};
+        for (Action write : writes) {
+            refused(IOException.class, "read only", write);
+        }
+        same(1, table.get(List.of(new Get(b("b")))).length);
         admin.modifyTable(plain(t).build());
         put(t, "a");
         same("a", rows(t));

@@ -8,15 +8,18 @@ import org.apache.hadoop.hbase.regionserver.NoSuchColumnFamilyException;
 
 /** What HBase's own tests of MultiRowMutationEndpoint leave out. */
 class MultiRow extends Checks {
+    static void putAll(Table table, Put... puts) throws Exception {
+        MutateRowsRequest.Builder request = MutateRowsRequest.newBuilder();
+        for (Put put : puts) {
+            request.addMutationRequest(ProtobufUtil.toMutation(MutationType.PUT, put));
+        }
+        MultiRowMutationService.newBlockingStub(table.coprocessorService(puts[0].getRow()))
+            .mutateRows(null, request.build());
+    }
+
     static void putBoth(Table table, String secondFamily) throws Exception {
-        MutateRowsRequest request = MutateRowsRequest.newBuilder()
-            .addMutationRequest(ProtobufUtil.toMutation(MutationType.PUT,
-                new Put(b("a")).addColumn(b("f"), b("q"), b("1"))))
-            .addMutationRequest(ProtobufUtil.toMutation(MutationType.PUT,
-                new Put(b("z")).addColumn(b(secondFamily), b("q"), b("2"))))
-            .build();
-        MultiRowMutationService.newBlockingStub(table.coprocessorService(b("a")))
-            .mutateRows(null, request);
+        putAll(table, new Put(b("a")).addColumn(b("f"), b("q"), b("1")),
+            new Put(b("z")).addColumn(b(secondFamily), b("q"), b("2")));
     }
 
     static void testAllOrNoneAcrossRegions() throws Exception {
