@@ -69,6 +69,7 @@ engine_sources += files(
   'scan/family_scan.c',
   'scan/past.c',
   'scan/plain_rows.c',
+  'scan/raw_rows.c',
   'scan/recoverable.c',
   'scan/select.c',
   'scan/split_points.c',

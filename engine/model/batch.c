@@ -106,6 +106,8 @@ static bool has_valid_version(const struct mutation *mutation)
         return is_chosen || is_automatic;
     case MUTATION_DELETE_VERSION:
         return is_chosen && !(mutation->is_dated && mutation->version == VERSION_MAX);
+    case MUTATION_MARKER:
+        return is_chosen;
     default:
         return true;
     }

@@ -21,6 +21,7 @@ enum mutation_kind {
     MUTATION_DELETE_COLUMN,
     MUTATION_DELETE_FAMILY,
     MUTATION_DELETE_ROW,
+    MUTATION_MARKER, /* only for the embedded engine; it counts as a delete, of nothing */
 };
 
 /* The results of a put or append, as little-endian bytes. */
@@ -45,9 +46,11 @@ struct mutation {
     /*
      * Only for the embedded engine: a MUTATION_DELETE_VERSION also takes all lower versions, and
      * keep_deleted counts it as made at `version`. Feeds and observers see just the one version, so
-     * follow it with a plain delete of each of the others.
+     * follow it with a plain delete of each of the others, under a CONDITION_VERSIONS.
      */
     bool is_dated;
+    enum marker marker; /* of a MUTATION_MARKER */
+    int64_t made_ms;    /* when a delete of a column, family or row counts as made; 0 is now */
 
     /* On HBase it may take VERSION_NEXT: if an earlier delete would hide it, or to keep a TTL. */
     bool may_renumber;
@@ -87,6 +90,7 @@ enum condition_kind {
     CONDITION_VERSION,   /* the column's newest version is `number` */
     CONDITION_NO_COLUMN, /* the column has no value */
     CONDITION_ROW_WIDTH, /* the row has exactly `number` columns; 0 means it is absent */
+    CONDITION_VERSIONS,  /* embedded only: its versions up to `number` are the list in `value` */
 };
 
 struct condition {
@@ -164,4 +168,16 @@ int fail_without_cell_ttl(void);
 static inline bool mutation_is_delete(const struct mutation *mutation)
 {
     return mutation->kind >= MUTATION_DELETE_VERSION;
+}
+
+static inline bool mutation_spans_columns(const struct mutation *mutation)
+{
+    return mutation->kind == MUTATION_DELETE_FAMILY || mutation->kind == MUTATION_DELETE_ROW;
+}
+
+/* After a write: false for a marker, and for a put that was skipped. */
+static inline bool mutation_may_have_changed(const struct mutation *mutation)
+{
+    return mutation_is_delete(mutation) ? mutation->kind != MUTATION_MARKER
+                                        : mutation->stored_version >= 0;
 }

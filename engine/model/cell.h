@@ -34,6 +34,27 @@ static inline int64_t earlier_deadline(int64_t a_ms, int64_t b_ms)
     return a_ms == NO_DEADLINE || deadline_has_passed(b_ms, a_ms) ? b_ms : a_ms;
 }
 
+/*
+ * A marker records a delete as HBase would store it, for raw scans to show. It changes nothing that
+ * is visible: other mutations do that. Only for a reader that sees past deletes, a MARKER_VERSION
+ * also erases that version from what was deleted before it and is kept.
+ *
+ * The numbers are in the format, and in HBase's order.
+ */
+enum marker {
+    MARKER_NONE,
+    MARKER_VERSION,
+    MARKER_FAMILY_VERSION, /* has no qualifier */
+    MARKER_COLUMN,
+    MARKER_FAMILY,  /* has no qualifier */
+    MARKER_ERASURE, /* erases as a MARKER_VERSION does, and is never shown */
+};
+
+static inline bool marker_erases(enum marker marker)
+{
+    return marker == MARKER_VERSION || marker == MARKER_ERASURE;
+}
+
 /* One version of one column of one row. */
 struct cell {
     struct slice row;
@@ -47,6 +68,7 @@ struct cell {
     int64_t written_ms;    /* when it was stored, if that is not the version; else 0 */
     int64_t expires_at_ms; /* the earliest time at which it could expire, or FOREVER */
     int64_t deadline_ms;   /* of its own TTL, which a copy must keep; or NO_DEADLINE */
+    enum marker marker;    /* only from a raw scan */
 };
 
 /* A touch, or another write to a file that is still open, moves the mtime and not the version. */

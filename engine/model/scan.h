@@ -98,6 +98,12 @@ struct scan {
     bool only_counts; /* likewise, with no columns: a batch may count rows that it does not list */
 
     /*
+     * Only for the embedded engine, and not in batches: all versions and markers that are still
+     * stored, of whole families. `versions` must be zeroed, and `max_versions` is ignored.
+     */
+    bool is_raw;
+
+    /*
      * With CAP_HISTORY and a read view: asks instead for the rows that may differ in this other
      * state of the same table, forwards, as one cell each of which only `row` is set. There can be
      * too many, never too few.

@@ -55,7 +55,7 @@ static bool is_addressed(const struct waiter *waiter, const struct mutation *mut
         return request->goal == WAIT_CHANGE;
     if (!slice_equal(request->row, mutation->row))
         return false;
-    return !request->has_column || mutation->kind >= MUTATION_DELETE_FAMILY ||
+    return !request->has_column || mutation_spans_columns(mutation) ||
            (slice_equal(request->family, mutation->family) &&
             slice_equal(request->qualifier, mutation->qualifier));
 }
@@ -94,7 +94,7 @@ static void on_write(struct session_listener *listener, const struct batch *batc
     for (size_t i = 0; i < batch->count; i++) {
         const struct mutation *mutation = &batch->mutations[i];
 
-        if (!mutation_is_delete(mutation) && mutation->stored_version < 0)
+        if (!mutation_may_have_changed(mutation))
             continue;
         alert_bucket(bucket_of(set, mutation->table, mutation->row), mutation);
         alert_bucket(bucket_of(set, mutation->table, SLICE("")), mutation);

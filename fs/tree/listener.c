@@ -39,7 +39,7 @@ static void announce(struct fs *fs, const struct mutation *mutation, struct buf 
     struct node *row = node_find_row(fs, mutation->table, mutation->row);
     struct coords at = {mutation->table, mutation->row};
 
-    if (!row && !fs->overlay)
+    if ((!row && !fs->overlay) || mutation->kind == MUTATION_MARKER)
         return;
     if (mutation->kind <= MUTATION_DELETE_COLUMN) {
         buf_clear(column);

@@ -2,10 +2,9 @@
  * HBase deletes up to a timestamp or at one. The store deletes one version, or everything. So a
  * delete that must spare something lists the versions that it covers, and deletes each. Where a
  * family keeps deleted cells, a dated delete of each column comes first, for time ranges to see
- * past.
+ * past. Last comes the marker that HBase would have stored.
  */
-#include <inttypes.h>
-
+#include "engine/model/version_list.h"
 #include "serve/data/write_plan.h"
 
 /* A row, family or column, and its versions from `lowest` to `highest`. */
@@ -117,14 +116,37 @@ static int delete_each_version(struct write_plan *plan, const struct doomed *doo
     return rc < 0 ? rc : delete_stored_versions(plan, doomed);
 }
 
+/* A dated delete would take a version that the mount adds meanwhile, and no feed would say so. */
+static int require_versions(struct write_plan *plan, const struct mutation *dated)
+{
+    struct condition unchanged = {CONDITION_VERSIONS, dated->table,     dated->row,
+                                  dated->family,      dated->qualifier, .number = dated->version};
+    struct cursor *cursor = NULL;
+    struct column column;
+    struct scan scan = version_list_scan(&unchanged, &column);
+    struct buf list = {0};
+    int rc = store_scan(plan->store, &scan, &cursor);
+
+    if (rc == 0)
+        rc = version_list_read(cursor, &list);
+    unchanged.value = buf_slice(&list);
+    if (rc == 0)
+        rc = batch_require(&plan->batch, &unchanged);
+    buf_release(&list);
+    return rc;
+}
+
 static int add_dated_delete(struct write_plan *plan, const struct cell *column, int64_t date)
 {
+    struct mutation dated = {MUTATION_DELETE_VERSION, plan->schema->id,  column->row,
+                             column->family,          column->qualifier, .version = date,
+                             .is_dated = true};
+
     if (!keeps_deleted(plan->schema, column->family))
         return 0;
-    return batch_add(&plan->batch,
-                     &(struct mutation){MUTATION_DELETE_VERSION, plan->schema->id, column->row,
-                                        column->family, column->qualifier, .version = date,
-                                        .is_dated = true});
+
+    int rc = require_versions(plan, &dated);
+    return rc < 0 ? rc : batch_add(&plan->batch, &dated);
 }
 
 /* This takes in the columns whose versions were deleted already, but at a later date. */
@@ -160,73 +182,98 @@ static int64_t present_for(const struct write_plan *plan, const struct mutation 
                row_lead(plan->call->server->row_writers, row_hash(whole->table, whole->row)));
 }
 
-static int delete_up_to(struct write_plan *plan, struct mutation whole, int64_t timestamp)
+static int add_marker(struct write_plan *plan, const struct mutation *place, enum marker marker,
+                      int64_t timestamp)
 {
-    struct doomed doomed = {whole, 0,
-                            timestamp == LATEST_TIMESTAMP ? present_for(plan, &whole) : timestamp};
-
-    bool is_kept = keeps_deleted_in(plan->schema, &whole);
-
-    /* With a bound in the past, a write that the mount makes meanwhile must survive too. */
-    bool needs_bound = doomed.highest < plan->now_ms || (is_kept && timestamp != LATEST_TIMESTAMP);
-    int rc = needs_bound ? 1 : has_survivor(plan, &doomed);
-
-    if (rc <= 0)
-        return rc < 0 ? rc : batch_add_borrowed(&plan->batch, &whole);
-    rc = is_kept ? add_dated_deletes(plan, &doomed) : 0;
-    return rc < 0 ? rc : delete_each_version(plan, &doomed);
+    return batch_add(&plan->batch,
+                     &(struct mutation){MUTATION_MARKER, place->table, place->row, place->family,
+                                        place->qualifier, .version = timestamp, .marker = marker});
 }
 
-static int count_at(struct write_plan *plan, const struct doomed *doomed, bool sees_deleted,
-                    size_t *count)
+static int mark_range(struct write_plan *plan, const struct doomed *doomed)
+{
+    struct mutation place = doomed->whole;
+    int rc = 0;
+
+    if (place.kind != MUTATION_DELETE_ROW)
+        return add_marker(plan, &place,
+                          place.kind == MUTATION_DELETE_FAMILY ? MARKER_FAMILY : MARKER_COLUMN,
+                          doomed->highest);
+    for (size_t i = 0; rc == 0 && i < plan->schema->family_count; i++) {
+        place.family = slice_str(plan->schema->families[i].name);
+        rc = add_marker(plan, &place, MARKER_FAMILY, doomed->highest);
+    }
+    return rc;
+}
+
+static int delete_range(struct write_plan *plan, const struct doomed *doomed, bool has_timestamp)
+{
+    bool is_kept = keeps_deleted_in(plan->schema, &doomed->whole);
+
+    /* With a bound in the past, a write that the mount makes meanwhile must survive too. */
+    bool needs_bound = doomed->highest < plan->now_ms || (is_kept && has_timestamp);
+    int rc = needs_bound ? 1 : has_survivor(plan, doomed);
+
+    if (rc <= 0)
+        return rc < 0 ? rc : batch_add_borrowed(&plan->batch, &doomed->whole);
+    rc = is_kept ? add_dated_deletes(plan, doomed) : 0;
+    return rc < 0 ? rc : delete_each_version(plan, doomed);
+}
+
+static int delete_up_to(struct write_plan *plan, struct mutation whole, int64_t timestamp)
+{
+    bool has_timestamp = timestamp != LATEST_TIMESTAMP;
+    struct doomed doomed = {whole, 0, has_timestamp ? timestamp : present_for(plan, &whole)};
+
+    doomed.whole.made_ms = plan->now_ms; /* so that its marker covers it */
+
+    int rc = delete_range(plan, &doomed, has_timestamp);
+    return rc < 0 ? rc : mark_range(plan, &doomed);
+}
+
+/* A family's marker does not reach the versions that are deleted already, and kept. */
+static int erase_kept_versions(struct write_plan *plan, const struct doomed *doomed)
 {
     struct cursor *cursor = NULL;
     struct column column;
     struct scan scan = scan_of(&doomed->whole, &column);
     struct cell cell;
 
-    scan.versions = (struct version_range){doomed->lowest, doomed->highest + 1, sees_deleted};
+    scan.versions = (struct version_range){doomed->lowest, doomed->highest + 1, true};
 
     int rc = store_scan(plan->store, &scan, &cursor);
-    while (rc >= 0 && (rc = cursor_next(cursor, &cell)) > 0)
-        ++*count;
+    while (rc == 0 && (rc = cursor_next(cursor, &cell)) > 0)
+        rc = add_marker(
+            plan, &(struct mutation){.table = scan.table, cell.row, cell.family, cell.qualifier},
+            MARKER_ERASURE, cell.version);
     cursor_close(cursor);
     return rc;
 }
 
-/* HBase would hide a kept version from all time ranges, but the store deletes only live ones. */
-static int check_none_kept(struct write_plan *plan, const struct doomed *doomed)
+static int delete_family_version(struct write_plan *plan, const struct doomed *doomed)
 {
-    size_t all = 0, live = 0;
+    int rc = delete_each_version(plan, doomed);
 
-    if (!keeps_deleted_in(plan->schema, &doomed->whole))
-        return 0;
-
-    int rc = count_at(plan, doomed, true, &all);
-    if (rc == 0 && all)
-        rc = count_at(plan, doomed, false, &live);
-    if (rc == 0 && all > live)
-        return fail(E_DO_NOT_RETRY,
-                    "rowfs cannot delete the single version %" PRId64
-                    ", which is deleted already and kept by KEEP_DELETED_CELLS; delete up to that "
-                    "timestamp instead",
-                    doomed->lowest);
-    return rc;
+    if (rc == 0 && keeps_deleted_in(plan->schema, &doomed->whole))
+        rc = erase_kept_versions(plan, doomed);
+    return rc < 0 ? rc : add_marker(plan, &doomed->whole, MARKER_FAMILY_VERSION, doomed->highest);
 }
 
 /* Each repetition of a column in one Delete takes the next older version. */
-static int delete_newest(struct write_plan *plan, struct mutation version, uint32_t repetitions)
+static int aim_at_newest(struct write_plan *plan, struct mutation *version, uint32_t repetitions)
 {
-    struct get get = {
-        version.table,      NULL, version.row, version.family, version.qualifier, .size_only = true,
-        .skip = repetitions};
+    struct get get = {version->table,     NULL,
+                      version->row,       version->family,
+                      version->qualifier, .size_only = true,
+                      .skip = repetitions};
     struct buf unused = {0};
     struct cell cell;
     int rc = store_get(plan->store, &get, &cell, &unused);
 
     buf_release(&unused);
-    version.version = rc > 0 ? cell.version : plan->now_ms;
-    return rc < 0 ? rc : batch_add_borrowed(&plan->batch, &version);
+    if (rc > 0)
+        version->version = cell.version;
+    return MIN(rc, 0);
 }
 
 /* The family or the column that a cell of a Delete names. */
@@ -250,17 +297,17 @@ static int delete_version(struct write_plan *plan, const struct wire_cell *cell,
     int64_t exact = is_latest ? plan->now_ms : cell->timestamp;
     struct doomed doomed = {whole_of(plan, cell), exact, exact};
     struct mutation version = doomed.whole;
-    int rc = is_latest ? 0 : check_none_kept(plan, &doomed);
 
-    if (rc < 0)
-        return rc;
     if (cell->type == KEY_TYPE_DELETE_FAMILY_VERSION)
-        return delete_each_version(plan, &doomed);
+        return delete_family_version(plan, &doomed);
 
     version.kind = MUTATION_DELETE_VERSION;
     version.version = exact;
-    return is_latest ? delete_newest(plan, version, (*repetitions)++)
-                     : batch_add_borrowed(&plan->batch, &version);
+
+    int rc = is_latest ? aim_at_newest(plan, &version, (*repetitions)++) : 0;
+    if (rc == 0)
+        rc = batch_add_borrowed(&plan->batch, &version);
+    return rc < 0 ? rc : add_marker(plan, &version, MARKER_VERSION, version.version);
 }
 
 static int compare_columns(const void *left, const void *right)

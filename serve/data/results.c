@@ -26,8 +26,8 @@ Pb__Result *result_of_cells(struct rpc_call *call, const struct cell *cells, siz
     Pb__Result *result = result_with_room(call, count);
 
     for (size_t i = 0; result && i < count; i++) {
-        struct wire_cell cell = {cells[i].row, cells[i].family, cells[i].qualifier, cells[i].value,
-                                 cells[i].version};
+        struct wire_cell cell = {cells[i].row,   cells[i].family,  cells[i].qualifier,
+                                 cells[i].value, cells[i].version, KEY_TYPE_PUT};
 
         if (arena_keep(&call->arena, &cell.value) < 0)
             return NULL;

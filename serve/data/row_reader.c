@@ -23,6 +23,7 @@ static int choose_columns(struct row_reader *reader, struct arena *arena,
                           const struct schema *schema)
 {
     const struct read_request *request = &reader->request;
+    bool names_columns = false;
     size_t count = 0;
 
     for (size_t i = 0; i < request->column_count; i++)
@@ -42,12 +43,15 @@ static int choose_columns(struct row_reader *reader, struct arena *arena,
 
         if (rc < 0)
             return rc;
+        names_columns |= wanted->n_qualifiers > 0;
         if (wanted->n_qualifiers == 0)
             *next++ = (struct column){family, .match = COLUMN_PREFIX};
         for (size_t j = 0; j < wanted->n_qualifiers; j++)
             *next++ = (struct column){family, pb_slice(wanted->qualifiers[j])};
     }
-    return 0;
+    return request->is_raw && names_columns
+               ? fail(E_DO_NOT_RETRY, "Cannot specify any column for a raw scan")
+               : 0;
 }
 
 /* Clients say "no end" with the highest timestamp. */
@@ -73,10 +77,11 @@ bool versions_of_time_range(const Pb__TimeRange *range, struct version_range *ve
 static void choose_versions(struct row_reader *reader, bool is_meta)
 {
     const struct read_request *request = &reader->request;
-    bool store_takes_range = !is_meta && request->family_range_count == 0 &&
+    bool store_takes_range = !is_meta && !request->is_raw && request->family_range_count == 0 &&
                              versions_of_time_range(request->time_range, &reader->scan.versions);
     bool store_counts = store_takes_range && !request->filter && request->max_versions > 0;
 
+    reader->scan.is_raw = request->is_raw;
     reader->scan.max_versions = store_counts ? request->max_versions : ALL_VERSIONS;
     reader->is_plain =
         store_counts && request->family_offset == 0 && request->family_limit == UINT32_MAX;
@@ -155,7 +160,7 @@ int row_reader_open(struct row_reader *reader, struct rpc_call *call, struct are
     choose_versions(reader, !schema);
 
     int rc = choose_columns(reader, arena, schema);
-    if (rc == 0 && schema)
+    if (rc == 0 && schema && !request->is_raw)
         rc = choose_kept_deletes(reader, schema);
     if (rc == 0 && request->filter)
         rc = stock_filter_new(arena, request->filter, request->bounds.reversed, &reader->filter);
@@ -342,7 +347,10 @@ static int choose_cell(struct row_reader *reader, struct cell *cell)
         return rc;
     if (filter && (rc = ask_filter(reader, cell)) <= 0)
         return rc;
-    if (++family->versions > request->max_versions) {
+
+    /* HBase counts markers as versions only behind a filter. */
+    family->versions += filter || cell->marker == MARKER_NONE;
+    if (family->versions > request->max_versions) {
         family->is_column_done = true;
         return 0;
     }
@@ -439,7 +447,8 @@ static int filter_row_cells(struct stock_filter *filter, struct buf *block, size
                                                  cell.value,
                                                  cell.value.len,
                                                  cell.timestamp,
-                                                 .deadline_ms = cell.deadline_ms};
+                                                 .deadline_ms = cell.deadline_ms,
+                                                 .marker = marker_of_key_type(cell.type)};
     filter->ops->row_cells(filter, &kept);
     if (kept.count != *count) {
         for (size_t i = 0; rc == 0 && i < kept.count; i++)

@@ -21,7 +21,15 @@ struct read_request {
     const Pb__Filter *filter;
     uint32_t family_offset,
         family_limit; /* cells of each family in a row; UINT32_MAX is no limit */
+    bool is_raw;
 };
+
+static inline bool asks_for_raw(Pb__NamedBytes *const *attributes, size_t count)
+{
+    struct slice raw = pb_attribute(attributes, count, "_raw_");
+
+    return raw.len && raw.data[0];
+}
 
 /* The fields that the messages Get and Scan share. */
 #define READ_REQUEST_OF(message)                                                                   \
@@ -35,6 +43,7 @@ struct read_request {
         .filter = (message)->filter,                                                               \
         .family_offset = (message)->family_offset,                                                 \
         .family_limit = (message)->has_family_limit ? (message)->family_limit : UINT32_MAX,        \
+        .is_raw = asks_for_raw((message)->attributes, (message)->n_attributes),                    \
     })
 
 /* Where a read stops short. Zeroed is nowhere. */

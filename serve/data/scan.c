@@ -48,13 +48,6 @@ static int start_scan(struct rpc_call *call, struct open_scanner *scanner)
     if (!region || !scan)
         return fail(EINVAL, "a scan needs either a scanner's id, or a region and what to read");
 
-    struct slice raw = pb_attribute(scan->attributes, scan->n_attributes, "_raw_");
-    if (raw.len && raw.data[0])
-        return fail(
-            E_DO_NOT_RETRY,
-            "rowfs does not support raw scans, since it keeps neither HBase's delete markers nor "
-            "surplus versions; to read deleted cells, use KEEP_DELETED_CELLS and a time range");
-
     struct read_request request = READ_REQUEST_OF(scan);
     const struct schema *schema = NULL;
     int rc = 0;

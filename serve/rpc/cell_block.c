@@ -67,7 +67,7 @@ int cell_block_add(struct buf *block, const struct cell *cell, bool shows_ttl)
     to = slice_copy(store_big_endian(to, cell->family.len, 1), cell->family);
     to = slice_copy(to, cell->qualifier);
     to = store_big_endian(to, (uint64_t)cell->version, 8);
-    to = slice_copy(store_big_endian(to, KEY_TYPE_PUT, 1), cell->value);
+    to = slice_copy(store_big_endian(to, key_type_of_marker(cell->marker), 1), cell->value);
     if (has_tag)
         store_big_endian(slice_copy(to, TTL_TAG_HEAD),
                          (uint64_t)(cell->deadline_ms - cell->version - 1), 8);

@@ -17,6 +17,19 @@ enum key_type {
     KEY_TYPE_DELETE_FAMILY = 14,
 };
 
+/* The types of markers are even numbers in the same order. */
+static inline enum key_type key_type_of_marker(enum marker marker)
+{
+    return marker == MARKER_NONE ? KEY_TYPE_PUT
+                                 : KEY_TYPE_DELETE_VERSION + 2 * (marker - MARKER_VERSION);
+}
+
+static inline enum marker marker_of_key_type(enum key_type type)
+{
+    return type == KEY_TYPE_PUT ? MARKER_NONE
+                                : MARKER_VERSION + (type - KEY_TYPE_DELETE_VERSION) / 2;
+}
+
 struct wire_cell {
     struct slice row, family, qualifier, value;
     int64_t timestamp;

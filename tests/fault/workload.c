@@ -96,9 +96,10 @@ static struct slice random_value(struct rng *rng, char space[VALUE_BYTES_MAX])
 static int add_random_mutation(struct batch *batch, const struct schema *schema, int64_t now_ms,
                                struct rng *rng)
 {
-    static const enum mutation_kind rare_kinds[] = {
-        MUTATION_APPEND,        MUTATION_APPEND,        MUTATION_APPEND,    MUTATION_DELETE_VERSION,
-        MUTATION_DELETE_COLUMN, MUTATION_DELETE_FAMILY, MUTATION_DELETE_ROW};
+    static const enum mutation_kind rare_kinds[] = {MUTATION_APPEND,        MUTATION_APPEND,
+                                                    MUTATION_APPEND,        MUTATION_DELETE_VERSION,
+                                                    MUTATION_DELETE_COLUMN, MUTATION_DELETE_FAMILY,
+                                                    MUTATION_DELETE_ROW,    MUTATION_MARKER};
     struct mutation mutation = {.table = schema->id, .version = VERSION_NEXT};
     char row[8];
     char qualifier[8];
@@ -113,7 +114,9 @@ static int add_random_mutation(struct batch *batch, const struct schema *schema,
         mutation.kind = rare_kinds[rng_below(rng, ARRAY_SIZE(rare_kinds))];
     if (!mutation_is_delete(&mutation))
         mutation.value = random_value(rng, value);
-    if (mutation.kind == MUTATION_DELETE_VERSION ||
+    if (mutation.kind == MUTATION_MARKER)
+        mutation.marker = MARKER_VERSION;
+    if (mutation.kind == MUTATION_DELETE_VERSION || mutation.marker ||
         (mutation.kind == MUTATION_PUT && rng_one_in(rng, 6)))
         mutation.version = now_ms - (int64_t)rng_below(rng, 8);
     mutation.is_dated = mutation.kind == MUTATION_DELETE_VERSION && mutation.version % 2;

@@ -7,8 +7,7 @@
 
 struct store *cluster_open(const char *options);
 
-/* Whether it is `rowfs serve`, which has neither raw scans nor HBase's default rules for deletes.
- */
+/* Whether it is `rowfs serve`, which lacks HBase's default rules for deletes. */
 static inline bool cluster_is_served(void)
 {
     return getenv("ROWFS_SERVED") != NULL;

@@ -23,6 +23,6 @@ def test_random_calls_get_the_same_replies(sandbox):
     assert done.returncode == 0, done.stdout + done.stderr[-2000:]
 
     count = {name: int(number) for name, number in re.findall(r"(\w+)=(\d+)", done.stdout)}
-    assert count["compared"] > 2400 * seeds
+    assert count["compared"] > 2900 * seeds
     assert count["with_cells"] > count["compared"] / 2
     assert count["hbase_crashed"] < count["compared"] / 100

@@ -122,8 +122,7 @@ static void a_schema_survives_the_trip(void **state)
     assert_slice(regions.items[1].rows.start, SLICE("\0"));
     assert_text(regions.items[1].rows.stop, "m");
 
-    assert_ok(
-        store_admin(store, table, cluster_is_served() ? ADMIN_DROP : ADMIN_DROP_IF_EMPTY, S("")));
+    assert_ok(store_admin(store, table, ADMIN_DROP_IF_EMPTY, S("")));
     assert_refused(
         store_get(other, &(struct get){seen->id, NULL, S("r"), S("a")}, &(struct cell){0}, &text),
         ENOENT, "table");

@@ -30,6 +30,10 @@ def test_a_client_beside_the_mount(serve):
     serve("--lease 500ms", mount=True).java("Checks", "WithMount")
 
 
+def test_raw_scans(serve):
+    serve(mount=True).java("Checks", "Raw")
+
+
 def test_several_rows_at_once(serve):
     serve().java("Checks", "MultiRow")
 

@@ -319,9 +319,20 @@ static void delete_up_to(struct model_column *column, int64_t date)
     }
 }
 
+/* An erased version keeps its place, and is told by its `marker`. */
+static void erase_kept(struct model_column *column, int64_t version)
+{
+    for (size_t i = 0; i + 1 < column->count; i++) {
+        for (size_t j = 0; j < column->generations[i].count; j++) {
+            if (column->generations[i].versions[j].version == version)
+                column->generations[i].versions[j].marker = MARKER_VERSION;
+        }
+    }
+}
+
 int model_apply(struct model *model, struct mutation *mutation, int64_t now_ms)
 {
-    if (mutation->kind > MUTATION_DELETE_VERSION) {
+    if (mutation->kind == MUTATION_DELETE_COLUMN || mutation_spans_columns(mutation)) {
         delete_columns(model, mutation, now_ms);
         return 0;
     }
@@ -332,6 +343,11 @@ int model_apply(struct model *model, struct mutation *mutation, int64_t now_ms)
         add_generation(column);
     forget_hidden(model, column, now_ms);
 
+    if (mutation->kind == MUTATION_MARKER) {
+        if (marker_erases(mutation->marker))
+            erase_kept(column, mutation->version);
+        return 0;
+    }
     if (mutation->kind != MUTATION_DELETE_VERSION)
         return put(model, column, mutation, now_ms);
     if (mutation->is_dated) {
@@ -422,7 +438,7 @@ static const struct cell *highest_up_to(const struct model *model,
             continue;
         for (const struct cell *cell = generation->versions; count > 0; cell++, count--) {
             if (cell->version <= ceiling && version_range_holds(range, cell->version) &&
-                !is_under_date(column, i, cell->version, past_from) &&
+                !cell->marker && !is_under_date(column, i, cell->version, past_from) &&
                 (!best || cell->version >= best->version))
                 best = cell;
         }

@@ -151,7 +151,7 @@ static void note_deadline(struct prediction *prediction, const struct mutation *
 static bool touches(const struct mutation *mutation, const struct index *index)
 {
     if (mutation->table != index->parent->id || mutation->row.len == 0 ||
-        mutation->row.len > KEY_MAX)
+        mutation->row.len > KEY_MAX || mutation->kind == MUTATION_MARKER)
         return false;
     return mutation->kind == MUTATION_DELETE_ROW ||
            (slice_equal(mutation->family, index->column.family) &&

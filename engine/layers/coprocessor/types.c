@@ -99,7 +99,7 @@ static int compare_columns(const struct mutation *a, const struct mutation *b)
     int order = compare_rows(a, b);
 
     if (order == 0)
-        order = (b->kind >= MUTATION_DELETE_FAMILY) - (a->kind >= MUTATION_DELETE_FAMILY);
+        order = mutation_spans_columns(b) - mutation_spans_columns(a);
     if (order == 0)
         order = slice_compare(a->family, b->family);
     return order ? order : slice_compare(a->qualifier, b->qualifier);
@@ -145,6 +145,8 @@ struct column_value {
 static int apply_mutation(struct column_value *column, struct store *store, struct batch *batch,
                           const struct mutation *mutation)
 {
+    if (mutation->kind == MUTATION_MARKER)
+        return 0;
     if (mutation->kind == MUTATION_APPEND) {
         int rc = column->is_known ? 0 : read_old_value(store, batch, mutation, &column->value);
 
@@ -202,7 +204,7 @@ static int check_appends(struct type_guard *guard, struct type_rules *rules, str
     for (size_t start = 0, end = 0; start < batch->count && rc == 0; start = end) {
         while (end < batch->count && compare_columns(sorted[start], sorted[end]) == 0)
             end++;
-        if (sorted[start]->kind >= MUTATION_DELETE_FAMILY)
+        if (mutation_spans_columns(sorted[start]))
             wide_delete = sorted[start];
         else if ((rc = rules_load(rules, guard, sorted[start]->table)) == 0)
             rc = check_run(guard, rules, batch, sorted + start, end - start,

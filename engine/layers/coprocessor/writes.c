@@ -89,7 +89,7 @@ static int ask_observer(struct write_attempt *attempt, struct event *event)
         enum rowfs_mutation_kind kind = (enum rowfs_mutation_kind)mutation->kind;
         struct rowfs_cell cell = cell_of(mutation, mutation->version);
 
-        if (mutation->table != event->schema->id)
+        if (mutation->table != event->schema->id || mutation->kind == MUTATION_MARKER)
             continue;
         rc = mutation_is_delete(mutation)
                  ? EVENT_ASK(event, before_delete, &event->visible, kind, &cell)
@@ -133,11 +133,11 @@ static void tell_observer(struct event *event, const struct mutation *mutations,
         bool is_delete = mutation_is_delete(m);
         struct rowfs_cell cell = cell_of(m, is_delete ? m->version : m->stored_version);
 
-        if (m->table != event->schema->id)
+        if (m->table != event->schema->id || !mutation_may_have_changed(m))
             continue;
         if (is_delete && observer->after_delete)
             observer->after_delete(&event->visible, kind, &cell);
-        if (!is_delete && observer->after_put && m->stored_version >= 0)
+        if (!is_delete && observer->after_put)
             observer->after_put(&event->visible, kind, &cell);
     }
 }

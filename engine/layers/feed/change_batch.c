@@ -6,8 +6,7 @@ enum {
 
 static bool changed(const struct mutation *mutation, uint64_t table)
 {
-    return mutation->table == table &&
-           (mutation_is_delete(mutation) || mutation->stored_version >= 0);
+    return mutation->table == table && mutation_may_have_changed(mutation);
 }
 
 static char *keep(char *to, struct slice *field)

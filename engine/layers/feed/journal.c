@@ -273,19 +273,24 @@ static int move_bookmark(struct bookmark *bookmark, const struct bookmark_move *
     return 0;
 }
 
+static bool is_recorded(const struct mutation *mutation, uint64_t owner)
+{
+    return mutation->table == owner && mutation->kind != MUTATION_MARKER;
+}
+
 static int add_records(struct journal_appender *appender, const struct batch *batch, uint64_t owner)
 {
     size_t count = 0;
     int rc = 0;
 
     for (size_t i = 0; i < batch->count; i++)
-        count += batch->mutations[i].table == owner;
+        count += is_recorded(&batch->mutations[i], owner);
     if (count > 1)
         rc = journal_record_add(appender, &(struct feed_change){CHANGE_BEGIN}, false, NULL);
     for (size_t i = 0; i < batch->count && rc == 0; i++) {
         struct receipt *receipt = NULL;
 
-        if (batch->mutations[i].table != owner)
+        if (!is_recorded(&batch->mutations[i], owner))
             continue;
         rc = journal_record_add(appender, &(struct feed_change){.mutation = batch->mutations[i]},
                                 count > 1, &receipt);

@@ -24,6 +24,8 @@ struct file_rewriter {
     struct buf stem;
     struct buf scratch;
     bool takes_oldest; /* so there is nothing beneath for a delete to hide */
+    bool is_flush;
+    struct marker_list markers; /* of the current generation */
 
     int64_t now_ms, redates_until_ms; /* see struct rewrite_rule */
     int64_t ceiling;                  /* beneath what this generation has written */
@@ -135,6 +137,28 @@ static int emit_version_deletes(struct file_rewriter *self)
     return rc;
 }
 
+/* Redating changes the versions that markers name, so it carries out what they erase. */
+static bool applies_markers(const struct file_rewriter *self)
+{
+    return self->redates_until_ms && self->takes_oldest;
+}
+
+/* As in HBase, markers last until a major compaction, and beyond it while deletes are kept. */
+static int emit_markers(struct file_rewriter *self, enum boundary boundary)
+{
+    bool may_erase = boundary != BOUNDARY_END && self->rule.sees_past_from != FOREVER;
+    bool keeps_all = !self->takes_oldest || self->is_flush || may_erase;
+    int rc = 0;
+
+    for (size_t i = 0; i < self->markers.count && rc == 0 && !applies_markers(self); i++) {
+        const struct entry *marker = &self->markers.entries[i];
+
+        if (keeps_all || marker->version >= self->rule.sees_past_from)
+            rc = emit(self, marker);
+    }
+    return rc;
+}
+
 /* Returns the boundary that ended it. */
 static int rewrite_generation(struct file_rewriter *self)
 {
@@ -143,13 +167,19 @@ static int rewrite_generation(struct file_rewriter *self)
 
     self->ceiling = VERSION_MAX;
     self->last_deadline_ms = NO_DEADLINE;
+    self->markers.count = 0;
     while ((rc = history_next(&self->history, &entry)) > 0) {
+        if (applies_markers(self) && history_is_erased(&self->history, entry->version))
+            continue;
         rc = emit(self, entry);
         if (rc < 0)
             break;
     }
 
     int boundary = rc < 0 ? rc : history_finish_generation(&self->history);
+    if (boundary < 0 || (rc = emit_markers(self, (enum boundary)boundary)) < 0)
+        return boundary < 0 ? boundary : rc;
+
     entry = &self->sources.iterator.entry;
     if (boundary == BOUNDARY_END && !self->takes_oldest)
         rc = emit_version_deletes(self);
@@ -240,7 +270,8 @@ static int rewrite_sources(struct local *local, struct file_pool *pool, struct r
     int64_t now_ms = MIN(clock_ms, horizon_ms);
     struct file_rewriter self = {
         .rule = read_rule_of(&place->family->retention, now_ms, 0),
-        .history = {&self.sources.iterator, &self.rule, &self.row},
+        .history = {&self.sources.iterator, &self.rule, &self.row, .markers = &self.markers},
+        .is_flush = is_flush(rewrite),
         .takes_oldest = rewrite->first + rewrite->count == place->family_store->count,
         .now_ms = rewrite->rule.now_ms,
         .redates_until_ms = rewrite->rule.redates_until_ms,
@@ -272,6 +303,7 @@ static int rewrite_sources(struct local *local, struct file_pool *pool, struct r
     recent_release(&self.recent);
     file_writer_release(&self.writer);
     free(self.row.seen_past);
+    free(self.markers.entries);
     buf_release(&self.stem);
     buf_release(&self.scratch);
     return rc;

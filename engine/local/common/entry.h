@@ -24,7 +24,7 @@ enum entry_kind {
      * its size, as a varint. Later puts hide it from all but readers of the past (recent.h).
      */
     ENTRY_PREFIX,
-    ENTRY_KIND_COUNT,
+    ENTRY_MARKER, /* `extra` is an enum marker */
 };
 
 struct entry {
@@ -61,6 +61,19 @@ static inline bool entry_is_put(const struct entry *entry)
 static inline bool entry_is_dated_delete(const struct entry *entry)
 {
     return entry->kind == ENTRY_DELETE && entry->has_extra;
+}
+
+static inline enum marker entry_marker(const struct entry *entry)
+{
+    return (enum marker)entry->extra;
+}
+
+/* For an entry that has been read from disk. */
+static inline bool entry_has_known_kind(const struct entry *entry)
+{
+    return entry->kind < ENTRY_MARKER ||
+           (entry->kind == ENTRY_MARKER && entry->extra > MARKER_NONE &&
+            entry->extra <= MARKER_ERASURE);
 }
 
 static inline int fail_stray_prefix(void)

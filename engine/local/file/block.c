@@ -118,7 +118,7 @@ decode_entry(struct block_reader *reader, size_t *shared_len, struct entry *entr
     entry->value = decode_string(&in);
     entry->size = entry->value.len;
     if (in.failed || (is_restart && shared) || version > VERSION_MAX ||
-        (uint64_t)entry->deadline_ms > DEADLINE_MAX || entry->kind >= ENTRY_KIND_COUNT ||
+        (uint64_t)entry->deadline_ms > DEADLINE_MAX || !entry_has_known_kind(entry) ||
         entry->kind == ENTRY_APPEND)
         return -EBADMSG;
 

@@ -153,8 +153,8 @@ int record_next(struct log_record *record, struct family_key *address, struct en
     record->entries = in.rest;
 
     struct slice stem = key_stem(entry->key);
-    if (in.failed || entry->kind >= ENTRY_PREFIX || entry->version < 0 ||
-        (uint64_t)entry->deadline_ms > DEADLINE_MAX || stem.len < 2 ||
+    if (in.failed || !entry_has_known_kind(entry) || entry->kind == ENTRY_PREFIX ||
+        entry->version < 0 || (uint64_t)entry->deadline_ms > DEADLINE_MAX || stem.len < 2 ||
         (key_is_row(entry->key, stem) && entry->kind != ENTRY_DELETE))
         return -EBADMSG;
     return 1;

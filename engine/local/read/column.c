@@ -50,7 +50,11 @@ static int gather_generations(struct column_reader *reader)
         const struct entry *version;
 
         rc = 0;
-        for (uint32_t i = 0; i < reader->left && (rc = next_in_range(reader, &version)) > 0; i++) {
+        for (uint32_t taken = 0;
+             taken < reader->left && (rc = next_in_range(reader, &version)) > 0;) {
+            if (history_is_erased(history, version->version))
+                continue;
+            taken++;
             if (version_set_add(&reader->gathered, version, buf_slice(&history->key)) < 0)
                 return -ENOMEM;
         }
@@ -112,6 +116,7 @@ static inline int describe(const struct column_reader *reader, const struct entr
     cell->expires_at_ms = expiry_of(reader, version);
     cell->deadline_ms = version->deadline_ms;
     cell->written_ms = version->written_ms;
+    cell->marker = MARKER_NONE;
     cell->value = size_only ? SLICE("") : version->value;
     if (size_only || !version->item)
         return 0;

@@ -112,6 +112,7 @@ void version_set_release(struct version_set *set)
 
 static void begin_generation(struct history_walk *history)
 {
+    history->generation++;
     history->rank = 0;
     history->ceiling = VERSION_MAX;
     history->floor = history->dated_floor;
@@ -125,6 +126,8 @@ int history_walk_start(struct history_walk *history)
     history->row_deletes_passed = 0;
     history->dated_floor = 0;
     history->must_advance = false;
+    history->generation = -1;
+    version_set_clear(&history->erased);
     begin_generation(history);
 
     int rc = buf_set(&history->key, history->source->entry.key);
@@ -161,10 +164,39 @@ static inline int look(struct history_walk *history)
     return entry->kind == ENTRY_DELETE ? BOUNDARY_COLUMN_DELETE : WITHIN_GENERATION;
 }
 
-static int note_deleted(struct history_walk *history, const struct entry *entry)
+static int note_version_delete(struct history_walk *history, const struct entry *entry)
 {
     history->floor = MAX(history->floor, entry->extra);
     return version_set_add(&history->deleted, entry, buf_slice(&history->key));
+}
+
+static int note_marker(struct history_walk *history, struct entry marker)
+{
+    struct marker_list *list = history->markers;
+
+    marker.key = buf_slice(&history->key);
+    marker.value = SLICE("");
+    if (list && array_append(list->entries, list->count, list->capacity, marker) < 0)
+        return -ENOMEM;
+    if (!marker_erases(entry_marker(&marker)) || history->rule->sees_past_from == FOREVER)
+        return 0;
+    marker.extra = history->generation;
+    return version_set_add(&history->erased, &marker, marker.key);
+}
+
+bool history_is_erased(const struct history_walk *history, int64_t version)
+{
+    const struct version_set *erased = &history->erased;
+    uint32_t slot = erased->tree.root ? version_tree_find(&erased->tree, version) : 0;
+
+    return slot && erased->entries[slot].extra < history->generation;
+}
+
+/* For an entry within a generation that is not a put. */
+static int note_delete(struct history_walk *history, const struct entry *entry)
+{
+    return entry->kind == ENTRY_MARKER ? note_marker(history, *entry)
+                                       : note_version_delete(history, entry);
 }
 
 /* Deleted, or written over by a later put at the same version. */
@@ -175,10 +207,18 @@ static bool is_hidden(const struct history_walk *history, int64_t version)
            version_set_has(&history->backdated, version);
 }
 
-static bool is_read_again(const struct history_walk *history, const struct entry *backdated)
+static bool is_read_again(const struct history_walk *history, const struct entry *copy)
 {
-    return backdated->size > COPIED_VALUE_BYTES_MAX && !backdated->item &&
-           history->source->ops->position;
+    return copy->size > COPIED_VALUE_BYTES_MAX && !copy->item && history->source->ops->position;
+}
+
+void history_defer_value(struct history_walk *history, struct entry *copy,
+                         struct entry_position *position)
+{
+    if (is_read_again(history, copy)) {
+        *position = history->source->ops->position(history->source);
+        copy->value = slice_of(position, sizeof(*position));
+    }
 }
 
 static int set_aside(struct history_walk *history)
@@ -186,10 +226,7 @@ static int set_aside(struct history_walk *history)
     struct entry entry = history->source->entry;
     struct entry_position position;
 
-    if (is_read_again(history, &entry)) {
-        position = history->source->ops->position(history->source);
-        entry.value = slice_of(&position, sizeof(position));
-    }
+    history_defer_value(history, &entry, &position);
     return version_set_add(&history->backdated, &entry, buf_slice(&history->key));
 }
 
@@ -203,6 +240,17 @@ static int read_at(struct history_walk *history, struct entry_position position,
     *entry = &file->any.entry;
     return source_iterator_read_at(file, position,
                                    (struct source_options){.policy = CACHE_IF_ROOM});
+}
+
+int history_fetch_value(struct history_walk *history, const struct entry *copy,
+                        const struct entry **whole)
+{
+    int rc = 0;
+
+    *whole = copy;
+    if (is_read_again(history, copy))
+        rc = read_at(history, position_of(copy), whole);
+    return rc < 0 ? rc : 1;
 }
 
 int history_jump_to(struct history_walk *history, struct entry_position position, size_t rank,
@@ -227,8 +275,8 @@ static int find_top(struct history_walk *history)
     int rc;
 
     while ((rc = look(history)) == WITHIN_GENERATION) {
-        if (entry->kind == ENTRY_DELETE_VERSION)
-            rc = note_deleted(history, entry);
+        if (!entry_is_put(entry))
+            rc = note_delete(history, entry);
         else if (entry->kind != ENTRY_BACKDATED && entry->version < history->floor)
             return 0; /* nothing older is above the floor either */
         else if (is_hidden(history, entry->version))
@@ -280,9 +328,7 @@ int history_next(struct history_walk *history, const struct entry **version)
     *version = top;
     if (top->kind == ENTRY_PREFIX)
         return fail_stray_prefix();
-    if (top->kind == ENTRY_BACKDATED && is_read_again(history, top))
-        rc = read_at(history, position_of(top), version);
-    return rc < 0 ? rc : 1;
+    return top->kind == ENTRY_BACKDATED ? history_fetch_value(history, top, version) : 1;
 }
 
 int history_finish_generation(struct history_walk *history)
@@ -291,7 +337,7 @@ int history_finish_generation(struct history_walk *history)
     int rc;
 
     while ((rc = look(history)) == WITHIN_GENERATION) {
-        if (entry->kind == ENTRY_DELETE_VERSION && note_deleted(history, entry) < 0)
+        if (!entry_is_put(entry) && note_delete(history, entry) < 0)
             return -ENOMEM;
         history->must_advance = true;
         history->steps++;
@@ -347,4 +393,5 @@ void history_walk_end(struct history_walk *history)
     buf_release(&history->key);
     version_set_release(&history->backdated);
     version_set_release(&history->deleted);
+    version_set_release(&history->erased);
 }

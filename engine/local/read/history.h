@@ -10,6 +10,9 @@
  * Dated deletes come in any order of time. One that the reader does not see past hides the
  * generation behind it, but of still older generations only the versions up to its date.
  *
+ * Markers are passed over, except that a version's marker erases it from the generations behind. An
+ * erased version still takes up its place in the retention.
+ *
  * No version has a later deadline than a higher one (write/deadlines.h), so the first that has
  * expired ends the generation's versions.
  *
@@ -106,6 +109,12 @@ int version_set_add(struct version_set *set, const struct entry *entry, struct s
 void version_set_clear(struct version_set *set);
 void version_set_release(struct version_set *set);
 
+/* Zeroed is empty. */
+struct marker_list {
+    struct entry *entries;
+    size_t count, capacity;
+};
+
 /* Set `source`, `rule` and `row`, and zero the rest; it can then read column after column. */
 struct history_walk {
     struct iterator *source;
@@ -115,6 +124,10 @@ struct history_walk {
     size_t row_deletes_passed;
     int64_t dated_floor; /* dated deletes hide the versions below this in all generations to come */
     bool must_advance;   /* the source is at an entry that has been dealt with */
+
+    int64_t generation;          /* 0 for the newest */
+    struct version_set erased;   /* markers, each with its generation in `extra` */
+    struct marker_list *markers; /* if set, the markers that are passed are added to it */
 
     uint64_t steps;     /* entries passed over without yielding a version */
     uint64_t max_steps; /* if not 0, a walk pauses with E2BIG once `steps` exceeds it */
@@ -135,6 +148,18 @@ int history_walk_start(struct history_walk *history);
 
 /* The generation's next version, from the highest: 1, or 0 at its end. Good until the next call. */
 int history_next(struct history_walk *history, const struct entry **version);
+
+/* Whether a later marker has erased this version of the current generation. */
+bool history_is_erased(const struct history_walk *history, int64_t version);
+
+/*
+ * For a copy of the entry that the source is at. The first replaces a large value with `*position`,
+ * and the second then reads it again: 1 with an entry that is good until the next call.
+ */
+void history_defer_value(struct history_walk *history, struct entry *copy,
+                         struct entry_position *position);
+int history_fetch_value(struct history_walk *history, const struct entry *copy,
+                        const struct entry **whole);
 
 static inline int history_step(struct history_walk *history)
 {

@@ -151,10 +151,10 @@ static void delete_all(struct version_map *map)
 /* The rules of history.h, applied forwards. */
 static int replay(struct version_map *map, const struct entry *entry, size_t max_versions)
 {
-    if (entry->kind == ENTRY_DELETE) {
+    if (entry->kind == ENTRY_DELETE)
         delete_all(map);
+    if (entry->kind == ENTRY_DELETE || entry->kind == ENTRY_MARKER)
         return 0;
-    }
 
     bool is_put = entry_is_put(entry);
     int rc = change_version(map, entry->version,

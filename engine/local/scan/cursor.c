@@ -73,6 +73,7 @@ static int open_region(struct local_cursor *self)
         .options = {self->reads.read_view.sequence,
                     is_part_of_long_scan ? CACHE_IF_ROOM : CACHE_EVICT_FOR,
                     &self->table->runtime->counters},
+        .is_raw = self->scan->is_raw,
     };
     int rc = 0;
 

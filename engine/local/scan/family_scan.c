@@ -37,6 +37,8 @@ int family_scan_open(struct family_scan *family, const struct family_place *plac
         column_request_for(place, &reads->read_view, scan->versions, scan->max_versions);
 
     column_reader_init(&family->column, &family->sources.iterator, &request);
+    if (scan->is_raw)
+        family->column.max_versions = ALL_VERSIONS; /* keeps the cursor off its fast path */
     family->place = *place;
     family->reads = reads;
     family->active = family_store_active(place->family_store);
@@ -96,6 +98,8 @@ int family_scan_enter_row(struct family_scan *family, struct slice stem)
 
     family->stem = stem;
     family->in_column = false;
+    if (rc == 0 && scan->is_raw)
+        return raw_rows_enter(&family->raw, &family->column.history, stem);
     row_deletes_clear(&family->column.row);
     if (rc == 0 && is_in_row(family) && key_is_row(family->sources.iterator.entry.key, stem))
         rc = read_row_deletes(family);
@@ -166,24 +170,34 @@ static int next_version(struct family_scan *family, const struct entry **version
     return rc;
 }
 
+static int next_visible(struct family_scan *family, const struct entry **version)
+{
+    int rc;
+
+    while ((rc = family->in_column ? next_version(family, version) : 0) == 0) {
+        rc = next_column(family);
+        if (rc <= 0)
+            break;
+    }
+    return rc;
+}
+
 int family_scan_next(struct family_scan *family, struct buf *value_space, struct cell *cell)
 {
     struct column_reader *column = &family->column;
-    const struct entry *version;
-    int rc;
+    const struct entry *version = NULL;
+    enum marker marker = MARKER_NONE;
+    int rc = family->scan->is_raw ? raw_rows_next(&family->raw, &version, &marker)
+                                  : next_visible(family, &version);
 
-    while ((rc = family->in_column ? next_version(family, &version) : 0) == 0) {
-        rc = next_column(family);
-        if (rc <= 0)
-            return rc;
-    }
-    if (rc < 0)
+    if (rc <= 0)
         return rc;
 
     family->column_showed = true;
     cell->family = family->name;
     cell->qualifier = key_qualifier(buf_slice(&column->history.key), family->stem);
     rc = column_describe(column, version, family->scan->sizes_only, value_space, cell);
+    cell->marker = marker;
     return rc < 0 ? rc : 1;
 }
 
@@ -241,4 +255,5 @@ void family_scan_release(struct family_scan *family)
     family->dead_keys = 0;
     family_scan_close(family);
     buf_release(&family->target);
+    raw_rows_release(&family->raw);
 }

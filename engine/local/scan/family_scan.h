@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/local/read/get.h"
+#include "engine/local/scan/raw_rows.h"
 #include "engine/local/scan/select.h"
 #include "engine/model/scan.h"
 
@@ -24,6 +25,7 @@ struct family_scan {
     uint64_t dead_keys; /* passed without finding a version */
     uint64_t steps;
     struct buf target;
+    struct raw_rows raw;
 };
 
 /* False if the scan wants nothing of this family. */

@@ -63,7 +63,7 @@ static int is_needed(const struct family_place *place, const struct entry_source
     if (!source->file)
         return source->memstore->entries > 0;
     if (!store_file_overlaps(source->file, selection->keys) ||
-        !matters_to_versions(place, source, &selection->versions)) {
+        !(selection->is_raw || matters_to_versions(place, source, &selection->versions))) {
         tally(&counters->range_skips, 1);
         return 0;
     }

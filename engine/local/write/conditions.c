@@ -2,6 +2,7 @@
 
 #include "engine/local/read/get.h"
 #include "engine/local/scan/cursor.h"
+#include "engine/model/version_list.h"
 
 enum {
     QUICK_CONDITIONS = 256
@@ -19,6 +20,21 @@ static int row_width_holds(struct batch_writer *writer, struct table *table,
     int64_t width = table_count_cells(writer->local, table, &writer->reads.read_view, row,
                                       condition->number + 1);
     return width < 0 ? (int)width : width == condition->number;
+}
+
+static int versions_hold(struct batch_writer *writer, struct table *table,
+                         const struct condition *condition)
+{
+    struct column column;
+    struct scan scan = version_list_scan(condition, &column);
+    struct cursor *cursor = NULL;
+
+    read_context_end(&writer->reads);
+
+    int rc = table_scan(writer->local, table, &writer->reads.read_view, &scan, &cursor);
+    if (cursor)
+        rc = version_list_read(cursor, &writer->value);
+    return rc < 0 ? rc : slice_equal(buf_slice(&writer->value), condition->value);
 }
 
 static int column_holds(struct batch_writer *writer, struct table *table,
@@ -45,13 +61,23 @@ static int column_holds(struct batch_writer *writer, struct table *table,
     return condition->kind == CONDITION_VERSION && cell.version == condition->number;
 }
 
-/* A row's width takes a scan, which may have to skip any number of deleted columns. */
+static int holds(struct batch_writer *writer, struct table *table,
+                 const struct condition *condition)
+{
+    if (condition->kind == CONDITION_ROW_WIDTH)
+        return row_width_holds(writer, table, condition);
+    return condition->kind == CONDITION_VERSIONS ? versions_hold(writer, table, condition)
+                                                 : column_holds(writer, table, condition);
+}
+
+/* A scan may have to pass any number of deleted columns or versions. */
 static bool are_quick(const struct batch *batch)
 {
     bool is_quick = batch->condition_count <= QUICK_CONDITIONS;
 
     for (size_t i = 0; i < batch->condition_count && is_quick; i++)
-        is_quick = batch->conditions[i].kind != CONDITION_ROW_WIDTH;
+        is_quick = batch->conditions[i].kind != CONDITION_ROW_WIDTH &&
+                   batch->conditions[i].kind != CONDITION_VERSIONS;
     return is_quick;
 }
 
@@ -68,8 +94,7 @@ int check_conditions(struct batch_writer *writer, const struct catalog *catalog,
         if (!table)
             return fail_table_gone();
 
-        int rc = condition->kind == CONDITION_ROW_WIDTH ? row_width_holds(writer, table, condition)
-                                                        : column_holds(writer, table, condition);
+        int rc = holds(writer, table, condition);
         if (rc < 0)
             return rc;
         if (rc == 0)

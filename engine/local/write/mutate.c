@@ -137,7 +137,8 @@ int apply_mutations(struct batch_writer *writer, struct application *application
         rc =
             for_each_family_write(writer, application->catalog, mutation, apply_write, application);
         if (rc == 0 && application->is_counting) {
-            count_mutation(writer->table, writer->region_at, mutation);
+            if (mutation->kind != MUTATION_MARKER)
+                count_mutation(writer->table, writer->region_at, mutation);
             application->counted++;
         }
     }

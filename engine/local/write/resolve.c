@@ -271,11 +271,23 @@ static int delete_version(struct family_write *change)
 
 static int delete_all(struct family_write *change)
 {
+    int64_t now_ms = change->writer->reads.read_view.now_ms;
+    int64_t made_ms = change->mutation->made_ms;
+
     if (family_store_max_version(change->place.family_store) < 0)
         return 0;
 
     change->result.entry.kind = ENTRY_DELETE;
-    change->result.entry.version = change->writer->reads.read_view.now_ms;
+    change->result.entry.version = made_ms ? MIN(made_ms, now_ms) : now_ms;
+    return 1;
+}
+
+static int mark(struct family_write *change)
+{
+    change->result.entry.kind = ENTRY_MARKER;
+    change->result.entry.version = change->mutation->version;
+    change->result.entry.has_extra = true;
+    change->result.entry.extra = change->mutation->marker;
     return 1;
 }
 
@@ -291,6 +303,8 @@ int resolve_write(struct family_write *change, int64_t max_value_size)
         rc = resolve_dated_delete(change, time_before_leap(change, ANY_LEAP));
     else if (change->mutation->kind == MUTATION_DELETE_VERSION)
         rc = delete_version(change);
+    else if (change->mutation->kind == MUTATION_MARKER)
+        rc = mark(change);
     else
         rc = delete_all(change);
     change->result.is_needed = rc > 0;
@@ -302,7 +316,7 @@ int for_each_family_write(struct batch_writer *writer, const struct catalog *cat
 {
     struct table *table = catalog_find_id(catalog, mutation->table);
     int family_at = schema_family_index(table->schema, mutation->family);
-    int rc = mutation->kind >= MUTATION_DELETE_FAMILY
+    int rc = mutation_spans_columns(mutation)
                  ? key_for_row(&writer->key, mutation->row, KEY_ROW)
                  : key_for_column(&writer->key, mutation->row, mutation->qualifier);
 

@@ -44,7 +44,8 @@ public class Differential {
                 + Bytes.toString(CellUtil.cloneFamily(cell)) + ":"
                 + Bytes.toStringBinary(CellUtil.cloneQualifier(cell)) + "@"
                 + (time < REAL_TIME ? time : "#" + writes.floorEntry(time).getValue()) + "="
-                + Bytes.toStringBinary(CellUtil.cloneValue(cell));
+                + (CellUtil.isDelete(cell) ? cell.getType()
+                                           : Bytes.toStringBinary(CellUtil.cloneValue(cell)));
         }
 
         String show(Object reply) {
@@ -186,6 +187,7 @@ public class Differential {
 
     static void useNewTable(String kind, long seed, boolean hasHistory, int... versions)
         throws IOException {
+        boolean isRaw = kind.equals("raw");
         TableName name = TableName.valueOf("differential_" + kind + "_" + seed);
         TableDescriptorBuilder table = TableDescriptorBuilder.newBuilder(name);
         for (int i = 0; i < versions.length; i++) {
@@ -193,7 +195,12 @@ public class Differential {
                 ColumnFamilyDescriptorBuilder.newBuilder(Bytes.toBytes(Dice.FAMILIES[i]))
                     .setMaxVersions(versions[i])
                     .setNewVersionBehavior(hasHistory)
+                    .setKeepDeletedCells(
+                        isRaw && i == 0 ? KeepDeletedCells.TRUE : KeepDeletedCells.FALSE)
                     .build());
+        }
+        if (isRaw) {
+            table.setMemStoreFlushSize(64 << 20);
         }
         where = "seed " + seed + ", " + kind;
         for (Side side : List.of(hbase, rowfs)) {
@@ -233,6 +240,28 @@ public class Differential {
                 call(random.get(dice.row(), true));
             } else {
                 call(random.scan());
+            }
+        }
+    }
+
+    /** Neither server flushes, so both still have every marker and every version. */
+    static void compareRawScans(long seed, int calls) throws Exception {
+        Dice dice = new Dice(seed);
+        RandomCalls random = new RandomCalls(dice, true);
+        boolean isSame = true;
+
+        useNewTable("raw", seed, true, 1000, 1000, 1000);
+        for (int i = 0; isSame && i < calls; i++) {
+            if (dice.oneIn(2)) {
+                Row action = random.write(dice.row(), false);
+                Get row = new Get(action.getRow()).readAllVersions();
+                isSame = call(action) & compare(List.of("the raw row after", action), false,
+                    table -> sendScan(table, new Scan(row).setRaw(true)));
+            } else {
+                // A family's markers are several versions of the empty qualifier.
+                Scan scan = random.scan();
+                boolean countsColumns = Requests.show(scan).matches(".*Column(Pagination|Count).*");
+                call(scan.setRaw(!dice.oneIn(3) && !countsColumns));
             }
         }
     }
@@ -281,6 +310,7 @@ public class Differential {
         for (long seed = first; seed < first + Long.parseLong(arguments[2]); seed++) {
             try {
                 compareHistories(seed, calls);
+                compareRawScans(seed, calls / 2);
                 compareFilters(seed, calls);
             } finally {
                 dropTables();

@@ -61,21 +61,16 @@ class KeptCells extends Data {
         same("aq2 ax2 bq3", keys(t.get(new Get(R).setColumnFamilyTimeRange(A, 0, 3))));
     }
 
-    static void testAKeptVersionCannotBeDeletedAlone() throws Exception {
+    static void testAKeptVersionCanBeDeletedAlone() throws Exception {
         Table t = table();
         t.put(grid(R));
-        t.delete(new Delete(R).addColumns(A, Q, 5));
-        for (Delete delete :
-            List.of(new Delete(R).addColumn(A, Q, 2), new Delete(R).addFamilyVersion(A, 2))) {
-            refused(DoNotRetryIOException.class, "KEEP_DELETED_CELLS", () -> t.delete(delete));
-        }
-        same("aq2 aq1 ax2 ax1 bq2 bq1", before(t, 3));
-    }
-
-    static void testRawScansAreRefused() throws Exception {
-        Table t = table();
-        refused(DoNotRetryIOException.class, "raw scans",
-            () -> t.getScanner(new Scan().setRaw(true)).next());
+        t.delete(new Delete(R).addFamily(A, 5));
+        t.put(new Put(R).addColumn(A, Q, 2, X));
+        t.delete(new Delete(R).addColumn(A, Q, 2).addFamilyVersion(A, 1));
+        same("ax2 bq2 bq1", before(t, 3));
+        admin.flush(t.getName());
+        admin.majorCompact(t.getName());
+        same("aq3 ax3 ax2 bq3 bq2 bq1", before(t, 4));
     }
 
     /** HBase's rule: a marker hides the earlier puts up to its timestamp, if it is in the range. */
@@ -90,6 +85,10 @@ class KeptCells extends Data {
                 if (random.nextInt(3) > 0) {
                     t.put(new Put(row).addColumn(A, Q, time, b("v" + time)));
                     deletedAt.put(time, Long.MAX_VALUE);
+                } else if (random.nextInt(3) == 0) {
+                    t.delete(random.nextBoolean() ? new Delete(row).addColumn(A, Q, time)
+                                                  : new Delete(row).addFamilyVersion(A, time));
+                    deletedAt.remove(time);
                 } else {
                     t.delete(List.of(new Delete(row, time), new Delete(row).addFamily(A, time),
                         new Delete(row).addColumns(A, Q, time)).get(random.nextInt(3)));

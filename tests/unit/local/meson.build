@@ -12,6 +12,7 @@ foreach name, suites : {
   'model': ['unit', 'threads'],
   'pins': ['unit', 'threads'],
   'preparation': ['unit', 'threads'],
+  'raw': ['unit'],
   'recovery': ['unit', 'threads'],
   'store': ['unit'],
   'upkeep': ['unit'],

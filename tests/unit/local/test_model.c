@@ -110,12 +110,14 @@ static void aim_at_version(struct subject *s, struct mutation *mutation)
         return;
 
     const struct model_column *column = &s->model->columns[pick(s, s->model->count)];
-    const struct model_generation *live = &column->generations[column->count - 1];
+    const struct model_generation *generation =
+        &column->generations[mutation->kind == MUTATION_MARKER ? pick(s, column->count)
+                                                               : column->count - 1];
     mutation->row = column->row;
     mutation->family = column->family;
     mutation->qualifier = column->qualifier;
-    if (live->count)
-        mutation->version = live->versions[pick(s, live->count)].version;
+    if (generation->count)
+        mutation->version = generation->versions[pick(s, generation->count)].version;
 }
 
 static struct mutation random_mutation(struct subject *s)
@@ -137,6 +139,7 @@ static struct mutation random_mutation(struct subject *s)
         MUTATION_DELETE_VERSION,
         MUTATION_DELETE_VERSION,
         MUTATION_DELETE_COLUMN,
+        MUTATION_MARKER,
     };
     struct mutation mutation = {kinds[pick(s, ARRAY_SIZE(kinds))], s->table};
 
@@ -146,7 +149,9 @@ static struct mutation random_mutation(struct subject *s)
     mutation.family = random_family(s);
     mutation.qualifier = random_qualifier(s);
     mutation.version = random_version(s);
-    if (mutation.kind == MUTATION_DELETE_VERSION || pick(s, 10) == 0)
+    if (mutation.kind == MUTATION_MARKER)
+        mutation.marker = pick(s, 2) ? MARKER_VERSION : 1 + pick(s, MARKER_ERASURE);
+    if (mutation.kind == MUTATION_DELETE_VERSION || mutation.marker || pick(s, 10) == 0)
         aim_at_version(s, &mutation);
     mutation.is_dated = mutation.kind == MUTATION_DELETE_VERSION && pick(s, 3) == 0;
     if (mutation.is_dated)
