@@ -32,6 +32,28 @@ def read_everything(fs):
     assert fs.values("t/.schema")["a:bloom"] == "rowcol"
 
 
+def read_what_format_2_added(fs):
+    rows = ("filed", "later", "logged")
+    fs.sh("cat kept/.cells", "".join(f"{row}/d:q/50\tv\n" for row in rows))
+    fs.sh("cat kept/.at/34/.cells", "".join(f"{row}/d:q/30\tv\n" for row in rows))
+    fs.sh("cat kept/.at/44/.cells", "".join(f"{row}/d:q/40\tv\n" for row in rows))
+    for row in rows:
+        fs.sh(
+            f"for t in $(cat fed/{row}/d:times); do wc -l < past/.at/$t/{row}/d:q; done",
+            "1\n2\n3\n4\n",
+        )
+    fs.sh("ls past", "later\nlogged\n")
+    fs.sh("grep -cP '/d:q/\\d+\\tlease\\texpires=4\\d{12}$' fed/.cells", "3\n")
+    fs.sh(
+        'head -18 fed/.feed/oldest | jq -j \'.op[:1], if .expires then "e" else "" end\'',
+        "ppepaaa" * 3,
+    )
+    fs.sh("cat imported/.header copied/.csv", "d:n,id,d:name\nrow,d:n,d:name\nu1,1,Ada\n")
+    fs.sh("grep -c '^rowfs_last_backup_timestamp_seconds [1-9]' .metrics", "1\n")
+    assert fs.values("notes/.schema")["type/d:count"] == "integer"
+    assert fs.values("kept/.schema")["hbase/OWNER"] == "ada"
+
+
 def test_the_current_format_has_a_fixture():
     header = (TOP / "engine/local/disk/header.h").read_text()
     current = int(re.search(r"FORMAT_VERSION = (\d+)", header)[1])
@@ -42,14 +64,15 @@ def test_the_current_format_has_a_fixture():
 def test_a_fixture_opens_whole(sandbox, fixture):
     data = shutil.copytree(fixture, sandbox.path / "old")
     sandbox.sh("rowfs check old", "")
+    readers = [read_everything, read_what_format_2_added][: FIXTURES.index(fixture) + 1]
     fs = sandbox.mount("ro", data=data)
-    read_everything(fs)
-    if fixture.name != "format-1":
-        assert fs.values("notes/.schema")["type/d:count"] == "integer"
+    for read in readers:
+        read(fs)
     fs.remount()
-    fs.sh("echo major_compact > t/.ctl")
+    fs.sh("for table in */; do echo major_compact > $table/.ctl; done")
     fs.remount()
-    read_everything(fs)
+    for read in readers:
+        read(fs)
 
 
 def contents(folder):
@@ -76,3 +99,10 @@ def test_only_a_mount_for_writing_upgrades(sandbox):
     for copy in (sandbox.scratch / "copy", sandbox.path / "saved"):
         assert format_of(copy) == len(FIXTURES)
         read_everything(sandbox.mount(data=copy))
+
+
+def test_a_copy_in_a_fixture_still_knows_its_source(sandbox):
+    fs = sandbox.mount(data=shutil.copytree(FIXTURES[1], sandbox.path / "old"))
+    fs.sh(
+        "rowfs copy imported copied 2>&1", "copied: copied (versions: 2; written: 0; deletes: 0)\n"
+    )
