@@ -112,14 +112,14 @@ static int apply_attributes(struct schema *draft, const struct schema *wanted,
 static int check_sizes(const struct schema *draft, const struct schema *wanted)
 {
     const struct hbase_attribute checks = {.key = SLICE("hbase.table.sanity.checks")};
-    const struct tuning *old = &draft->tuning, *new = &wanted->tuning;
+    const struct tuning *old = &draft->tuning, *asked = &wanted->tuning;
     const char *key = NULL;
 
-    if (new->flush_size != old->flush_size &&new->flush_size !=
-        TUNING_INHERIT &&new->flush_size < MIB)
+    if (asked->flush_size != old->flush_size && asked->flush_size != TUNING_INHERIT &&
+        asked->flush_size < MIB)
         key = "MEMSTORE_FLUSHSIZE";
-    if (new->split_size != old->split_size &&new->split_size !=
-        TUNING_INHERIT &&new->split_size < 2 * MIB)
+    if (asked->split_size != old->split_size && asked->split_size != TUNING_INHERIT &&
+        asked->split_size < 2 * MIB)
         key = "MAX_FILESIZE";
     if (!key || slice_is_caseless(schema_hbase_value(wanted, &checks), "false"))
         return 0;
