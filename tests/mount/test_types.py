@@ -165,6 +165,13 @@ def test_a_counter_follows_the_type(fs):
     fs.sh("cat t/.jsonl", '{"row":"r","d:i":-3,"d:p":6,"d:s":32767}\n')
 
 
+def test_undeclared_counters_do_not_sum_to_nothing(fs):
+    fs.sh("rowfs create t d; printf 'incr64 %s\\n' 'a/d:n 5' 'b/d:n -2' | rowfs batch t")
+    for aggregate in ("sum", "avg", "min", "max"):
+        fs.refused(f"cat t/.{aggregate}/d:n", errno.EINVAL, "type/d:n=int64")
+    fs.sh("echo type/d:n=int64 > t/.schema; cat t/.{sum,avg,min,max}/d:n", "3\n1.5\n-2\n5\n")
+
+
 def test_floats_that_are_no_numbers(fs):
     fs.sh(
         "rowfs create t type/d=float64; rowfs import t -", stdin="row,v\na,NaN\nb,-Infinity\nc,1\n"

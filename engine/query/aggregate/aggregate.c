@@ -40,35 +40,65 @@ static int begin_zeroed(struct rowfs_call *call, void **state, size_t size)
     return *state ? 0 : -ENOMEM;
 }
 
+/* For a value that is no number. No text has eight bytes and starts so, but a small int64 does. */
+static bool is_undeclared_counter(enum type type, struct slice value)
+{
+    return type == TYPE_NONE && value.len == sizeof(int64_t) &&
+           (value.data[0] == '\0' || value.data[0] == '\xff');
+}
+
+static int fail_as_counters(const struct rowfs_call *call)
+{
+    struct slice column = slice_from_bytes(call->argument);
+
+    return fail(EINVAL,
+                "%.*s has no numbers as text, but seems to have binary counters; write "
+                "type/%.*s=int64 to the table's .schema",
+                SLICE_ARG(column), SLICE_ARG(column));
+}
+
 /* .count, .sum and .avg */
+
+struct total {
+    struct sum sum;
+    bool has_counter;
+};
 
 static int sum_begin(struct rowfs_call *call, void **state)
 {
-    return begin_zeroed(call, state, sizeof(struct sum));
+    return begin_zeroed(call, state, sizeof(struct total));
 }
 
 static int count_cell(struct rowfs_call *call, void *state, const struct rowfs_cell *cell)
 {
     (void)call, (void)cell;
-    ((struct sum *)state)->count++;
+    ((struct total *)state)->sum.count++;
     return 0;
 }
 
 static int sum_cell(struct rowfs_call *call, void *state, const struct rowfs_cell *cell)
 {
+    struct total *total = state;
     struct number number;
     struct datum datum;
     int rc = decode(&datum, call, cell);
 
     if (rc == 0 && datum_number(&datum, &number))
-        sum_add(state, &number);
+        sum_add(&total->sum, &number);
+    else
+        total->has_counter |=
+            is_undeclared_counter(endpoint_type(call), slice_from_bytes(cell->value));
     return rc;
 }
 
 static int sum_fold(struct rowfs_call *call, void *state, void *other)
 {
+    struct total *total = state;
+    const struct total *partial = other;
+
     (void)call;
-    sum_merge(state, other);
+    sum_merge(&total->sum, &partial->sum);
+    total->has_counter |= partial->has_counter;
     return 0;
 }
 
@@ -76,25 +106,29 @@ static int count_finish(struct rowfs_call *call, void *state)
 {
     struct buf line = {0};
 
-    buf_printf(&line, "%" PRIu64, ((struct sum *)state)->count);
+    buf_printf(&line, "%" PRIu64, ((struct total *)state)->sum.count);
     return print_line(call, &line);
 }
 
 static int sum_finish(struct rowfs_call *call, void *state)
 {
+    const struct total *total = state;
     struct buf line = {0};
 
-    sum_format(state, &line);
+    if (total->sum.count == 0 && total->has_counter)
+        return fail_as_counters(call);
+    sum_format(&total->sum, &line);
     return print_line(call, &line);
 }
 
 static int avg_finish(struct rowfs_call *call, void *state)
 {
+    const struct total *total = state;
     struct buf line = {0};
 
-    if (((struct sum *)state)->count == 0)
-        return 0;
-    sum_format_mean(state, &line);
+    if (total->sum.count == 0)
+        return total->has_counter ? fail_as_counters(call) : 0;
+    sum_format_mean(&total->sum, &line);
     return print_line(call, &line);
 }
 
@@ -102,7 +136,7 @@ static int avg_finish(struct rowfs_call *call, void *state)
 
 struct extreme {
     int direction; /* -1 for the least */
-    bool is_set;
+    bool is_set, has_counter;
     struct buf value;
     struct datum best;
     struct number number; /* of `best`, if it compares as one */
@@ -133,8 +167,10 @@ static int consider(struct extreme *extreme, enum type type, const struct datum 
     struct number number;
     bool is_number = datum_number(datum, &number);
 
-    if (!is_number && (type == TYPE_NONE || datum->is_nan))
+    if (!is_number && (type == TYPE_NONE || datum->is_nan)) {
+        extreme->has_counter |= is_undeclared_counter(type, value);
         return 0;
+    }
     if (extreme->is_set) {
         int order = is_number ? number_compare(&number, &extreme->number)
                               : slice_compare(datum->text, extreme->best.text);
@@ -167,6 +203,7 @@ static int extreme_fold(struct rowfs_call *call, void *state, void *other)
 {
     const struct extreme *partial = other;
 
+    ((struct extreme *)state)->has_counter |= partial->has_counter;
     return partial->is_set
                ? consider(state, endpoint_type(call), &partial->best, buf_slice(&partial->value))
                : 0;
@@ -178,7 +215,7 @@ static int extreme_finish(struct rowfs_call *call, void *state)
     struct buf line = {0};
 
     if (!extreme->is_set)
-        return 0;
+        return extreme->has_counter ? fail_as_counters(call) : 0;
     escape_value(&line, extreme->best.text);
     return print_line(call, &line);
 }
@@ -278,7 +315,7 @@ int aggregate_add_batch(const struct rowfs_endpoint *aggregate, struct rowfs_cal
                         void *state, const struct row_batch *batch)
 {
     if (aggregate->cell == count_cell) {
-        ((struct sum *)state)->count += batch->count + batch->unlisted;
+        ((struct total *)state)->sum.count += batch->count + batch->unlisted;
         return 0;
     }
 
