@@ -24,6 +24,7 @@ struct local_loader {
     struct buf row;
     struct buf key;
     size_t qualifier_at; /* in `key` */
+    struct mutation put; /* for mutation_check(); too large to clear for each cell */
     int64_t last_version;
     int64_t last_deadline_ms;     /* which no lower version may outlive */
     struct file_writer writers[]; /* for the current region, by family */
@@ -99,17 +100,23 @@ static int refuse_order(void)
     return fail(EINVAL, "cells must be loaded in order, each version once");
 }
 
+static int check_cell(struct local_loader *self, const struct cell *cell, int64_t version)
+{
+    self->put.row = cell->row;
+    self->put.qualifier = cell->qualifier;
+    self->put.value = cell->value;
+    self->put.version = version;
+    self->put.deadline_ms = cell->deadline_ms;
+    return mutation_check(&self->put, self->max_value_size);
+}
+
 static int loader_add(struct loader *loader, const struct cell *cell)
 {
     struct local_loader *self = self_of(loader);
     int family_at = schema_family_index(self->schema, cell->family);
     int row_order = slice_compare(cell->row, buf_slice(&self->row));
-    struct mutation put = {.row = cell->row,
-                           .qualifier = cell->qualifier,
-                           .value = cell->value,
-                           .version = cell->version < 0 ? self->now_ms : cell->version,
-                           .deadline_ms = cell->deadline_ms};
-    int rc = row_order < 0 ? refuse_order() : mutation_check(&put, self->max_value_size);
+    int64_t version = cell->version < 0 ? self->now_ms : cell->version;
+    int rc = row_order < 0 ? refuse_order() : check_cell(self, cell, version);
 
     if (rc == 0 && family_at < 0)
         rc = fail(EINVAL, "the table has no family '%.*s'", SLICE_ARG(cell->family));
@@ -124,9 +131,9 @@ static int loader_add(struct loader *loader, const struct cell *cell)
 
     struct file_writer *writer = &self->writers[family_at];
     int order = row_order ? 1 : slice_compare(buf_slice(&self->key), buf_slice(&writer->last_key));
-    if (order < 0 || (order == 0 && put.version >= self->last_version))
+    if (order < 0 || (order == 0 && version >= self->last_version))
         return refuse_order();
-    self->last_version = put.version;
+    self->last_version = version;
     self->last_deadline_ms =
         earlier_deadline(cell->deadline_ms, order ? NO_DEADLINE : self->last_deadline_ms);
     tally_alone(&self->table->runtime->counters.puts, 1);
@@ -136,11 +143,11 @@ static int loader_add(struct loader *loader, const struct cell *cell)
     struct entry entry = {
         .key = buf_slice(&self->key),
         .value = cell->value,
-        .version = put.version,
+        .version = version,
         .extra = cell->mtime_ns,
         .deadline_ms = self->last_deadline_ms,
         /* An earlier version needs none: no cell counts as older than its table. */
-        .written_ms = put.version > self->now_ms ? self->now_ms : 0,
+        .written_ms = version > self->now_ms ? self->now_ms : 0,
         .has_extra = cell->has_mtime,
     };
     return file_writer_add(writer, &entry);

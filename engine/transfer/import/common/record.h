@@ -18,6 +18,7 @@ enum value_form {
 struct import_field {
     struct slice family;
     struct slice qualifier;
+    uint64_t name_id; /* fields that share one, other than 0, have the same name */
     struct slice value;
     bool is_absent; /* the row is to have no such cell */
     enum value_form form;
@@ -40,8 +41,10 @@ struct import_record {
 
 static inline int field_compare(const struct import_field *a, const struct import_field *b)
 {
-    int order = slice_compare(a->family, b->family);
+    if (a->name_id && a->name_id == b->name_id)
+        return 0;
 
+    int order = slice_compare(a->family, b->family);
     return order ? order : slice_compare(a->qualifier, b->qualifier);
 }
 

@@ -177,11 +177,20 @@ void input_row_release(struct input_row *row)
     *row = (struct input_row){0};
 }
 
+static bool is_blank(struct slice field)
+{
+    for (size_t i = 0; i < field.len; i++) {
+        if (!is_blank_byte(field.data[i]))
+            return false;
+    }
+    return true;
+}
+
 size_t input_row_width(const struct input_row *row)
 {
     size_t width = row->count;
 
-    while (width && slice_trim(row->fields[width - 1]).len == 0)
+    while (width && is_blank(row->fields[width - 1]))
         width--;
     return width;
 }
@@ -191,7 +200,7 @@ size_t input_row_filled(const struct input_row *row)
     size_t filled = 0;
 
     for (size_t i = 0; i < row->count; i++)
-        filled += slice_trim(row->fields[i]).len > 0;
+        filled += !is_blank(row->fields[i]);
     return filled;
 }
 

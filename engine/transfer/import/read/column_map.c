@@ -1,5 +1,7 @@
 #include "engine/transfer/import/read/column_map.h"
 
+#include <stdatomic.h>
+
 #include <ctype.h>
 
 #include "engine/base/units.h"
@@ -148,6 +150,16 @@ static int sort_columns(struct column_map *map)
     return 0;
 }
 
+/* Every record repeats the names, and these save comparing them each time. */
+static void give_name_ids(struct column_map *map)
+{
+    static _Atomic uint64_t last_id;
+    uint64_t id = atomic_fetch_add(&last_id, map->column_count);
+
+    for (size_t i = 0; i < map->column_count; i++)
+        map->columns[i].name.name_id = ++id;
+}
+
 int column_map_build(struct column_map *map, const struct column_map_rules *rules,
                      const struct slice *names, size_t count)
 {
@@ -173,8 +185,8 @@ int column_map_build(struct column_map *map, const struct column_map_rules *rule
     }
     map->width = count;
     map->version_source = NO_SOURCE;
-    map->placeholder =
-        (struct import_field){rules->family, SLICE("empty_row"), SLICE(""), .form = FORM_TEXT};
+    map->placeholder = (struct import_field){rules->family, SLICE("empty_row"), .value = SLICE(""),
+                                             .form = FORM_TEXT};
     map->options = rules->options;
 
     bool has_listed_key = rules->is_importtsv && rules->key.len == 0;
@@ -184,7 +196,9 @@ int column_map_build(struct column_map *map, const struct column_map_rules *rule
         rc = add_column(map, rules, i);
     if (rc == 0)
         rc = sort_columns(map);
-    if (rc < 0)
+    if (rc == 0)
+        give_name_ids(map);
+    else
         map->width = 0;
     return rc;
 }

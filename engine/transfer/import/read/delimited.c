@@ -251,12 +251,12 @@ static int take_values(struct import_parser *parser, const struct input_row *row
 
     for (size_t i = 0; i < map->width && rc == 0; i++) {
         size_t position = parser->matcher.positions[i];
-        struct slice *value = &parser->values[i];
+        struct slice value = position < row->count ? row->fields[position] : (struct slice){0};
 
-        *value = position < row->count ? row->fields[position] : (struct slice){0};
-        if (value->len == 0)
-            value->data = parser->delimited.keeps_empty_cells ? value->data : NULL;
-        else
+        if (value.len == 0 && !parser->delimited.keeps_empty_cells)
+            value.data = NULL;
+        parser->values[i] = value;
+        if (value.len)
             rc = restore_value(parser, i);
     }
     return rc;

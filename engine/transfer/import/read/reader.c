@@ -289,10 +289,11 @@ static int take_row(struct import_reader *reader)
 }
 
 /* Titles are read as plain lines, so that a stray quote in one cannot swallow the header. */
-static struct input_dialect next_dialect(const struct import_parser *parser)
+static const struct input_dialect *next_dialect(const struct import_parser *parser)
 {
-    return parser->line < parser->found.first_line ? (struct input_dialect){0}
-                                                   : parser->found.dialect;
+    static const struct input_dialect lines = {0};
+
+    return parser->line < parser->found.first_line ? &lines : &parser->found.dialect;
 }
 
 static int take_rows(struct import_reader *reader, bool at_end)
@@ -300,7 +301,7 @@ static int take_rows(struct import_reader *reader, bool at_end)
     struct slice text = buf_slice(&reader->pending);
     int rc;
 
-    while ((rc = split_row(&reader->row, next_dialect(&reader->parser), text, at_end)) > 0) {
+    while ((rc = split_row(&reader->row, *next_dialect(&reader->parser), text, at_end)) > 0) {
         rc = take_row(reader);
         if (rc < 0)
             return rc;

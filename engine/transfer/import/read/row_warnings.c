@@ -17,8 +17,11 @@ static bool has_any(struct slice text, int (*is_wanted)(int))
 
 static bool starts_with_letter(struct slice field)
 {
-    field = slice_trim(field);
-    return field.len && isalpha((unsigned char)field.data[0]);
+    for (size_t i = 0; i < field.len; i++) {
+        if (!is_blank_byte(field.data[i]))
+            return isalpha((unsigned char)field.data[i]);
+    }
+    return false;
 }
 
 static bool is_number_without_digits(struct slice field)
@@ -30,13 +33,13 @@ static bool is_number_without_digits(struct slice field)
 }
 
 /* Whether every field could name a column, and none is one more id in a column of ids. */
-static bool value_kinds_could_be_names(const struct value_kinds *seen, const struct input_row *row)
+static bool could_be_names(const struct input_row *row, uint64_t words_of_digits)
 {
     size_t width = input_row_width(row);
 
     for (size_t i = 0; i < width; i++) {
         struct slice field = row->fields[i];
-        bool may_have_digits = i < COLUMNS_COMPARED && !(seen->words_of_digits >> i & 1);
+        bool may_have_digits = i < COLUMNS_COMPARED && !(words_of_digits >> i & 1);
 
         if (i && (field.len == 0 || slice_equal(field, row->fields[i - 1])))
             return false;
@@ -67,7 +70,7 @@ static bool value_kinds_add(struct value_kinds *seen, const struct input_row *ro
             continue;
 
         bool is_word = starts_with_letter(field);
-        if (is_word && has_any(field, isdigit))
+        if (is_word && !(seen->words_of_digits & bit) && has_any(field, isdigit))
             seen->words_of_digits |= bit;
         if (seen->words & bit)
             continue;
@@ -92,15 +95,10 @@ static bool value_kinds_add(struct value_kinds *seen, const struct input_row *ro
 
 static bool is_total(struct slice label)
 {
-    static const char *const labels[] = {"total",       "totals", "subtotal",
-                                         "grand total", "合计",   "总计"};
-
     label.len -= slice_ends_with(label, SLICE(":"));
-    for (size_t i = 0; i < ARRAY_SIZE(labels); i++) {
-        if (slice_is_caseless(label, labels[i]))
-            return true;
-    }
-    return false;
+    return slice_is_caseless(label, "total") || slice_is_caseless(label, "totals") ||
+           slice_is_caseless(label, "subtotal") || slice_is_caseless(label, "grand total") ||
+           slice_is(label, "合计") || slice_is(label, "总计");
 }
 
 static bool is_comment(const struct import_parser *parser, const struct input_row *row,
@@ -140,7 +138,7 @@ static int report_unusual_row(struct import_parser *parser, const struct input_r
     bool follows_blank =
         parser->line > MAX(parser->delimited.last_line + 1, parser->found.first_line);
     bool is_beside_blank = !is_first && follows_blank && !parser->delimited.followed_blank;
-    bool could_be_names = value_kinds_could_be_names(&parser->delimited.value_kinds, row);
+    uint64_t words_of_digits_before = parser->delimited.value_kinds.words_of_digits;
     bool stands_out = value_kinds_add(&parser->delimited.value_kinds, row, parser->options) ||
                       is_beside_blank || (is_first && parser->found.may_be_under_title);
 
@@ -148,7 +146,7 @@ static int report_unusual_row(struct import_parser *parser, const struct input_r
     parser->delimited.followed_blank = follows_blank;
     parser->delimited.has_rows = true;
 
-    if (match != MATCH_NONE || (could_be_names && stands_out))
+    if (match != MATCH_NONE || (stands_out && could_be_names(row, words_of_digits_before)))
         return report_other_header(parser, is_first);
     if (is_total(row->fields[0]))
         return notes_add(&parser->notes, WARNING_TOTAL, line,

@@ -46,7 +46,7 @@ static struct column_profile *insert(struct input_profile *profile, const struct
 
     if (!column)
         return NULL;
-    *column = (struct column_profile){{name->family, name->qualifier}};
+    *column = (struct column_profile){{name->family, name->qualifier, name->name_id}};
     if (arena_keep(&profile->arena, &column->name.family) < 0 ||
         arena_keep(&profile->arena, &column->name.qualifier) < 0 ||
         array_insert(profile->columns, profile->count, profile->capacity, profile->next, column) <

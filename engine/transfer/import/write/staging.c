@@ -69,7 +69,8 @@ static int remember_names(struct staging *staging, const struct import_field *fi
     if (!staging->usual)
         return -ENOMEM;
     for (size_t i = 0; i < count; i++) {
-        staging->usual[i] = (struct import_field){fields[i].family, fields[i].qualifier};
+        staging->usual[i] =
+            (struct import_field){fields[i].family, fields[i].qualifier, fields[i].name_id};
         if (arena_keep(&staging->arena, &staging->usual[i].family) < 0 ||
             arena_keep(&staging->arena, &staging->usual[i].qualifier) < 0)
             return -ENOMEM;
