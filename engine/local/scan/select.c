@@ -13,7 +13,7 @@ static bool has_versions_in(const struct entry_source *source, const struct vers
 
 static bool may_share_rows(const struct store_file *file, const struct entry_source *other)
 {
-    if (!other->file)
+    if (!file || !other->file)
         return true;
 
     /* A row's deletes sort before its columns, so compare by rows rather than keys. */
@@ -36,16 +36,18 @@ static bool may_push_out(const struct family_place *place)
                                   : retention->versions);
 }
 
-/* A file with no version in range still matters if it could delete or push out one that is. */
+/* A source with no version in range still matters if it could delete or push out one that is. */
 static bool matters_to_versions(const struct family_place *place, const struct entry_source *source,
                                 const struct version_range *range)
 {
     const struct family_store *family_store = place->family_store;
-    const struct entry_stats *contents = &source->file->summary.contents;
 
     if (has_versions_in(source, range))
         return true;
-    if (!contents->deletes && (contents->max_version < range->since || !may_push_out(place)))
+
+    const struct entry_stats *contents = source->file ? &source->file->summary.contents : NULL;
+    if (contents && !contents->deletes &&
+        (contents->max_version < range->since || !may_push_out(place)))
         return false;
     for (size_t i = 0; i < family_store->count; i++) {
         if (has_versions_in(&family_store->sources[i], range) &&
@@ -55,15 +57,20 @@ static bool matters_to_versions(const struct family_place *place, const struct e
     return false;
 }
 
+static bool matters(const struct family_place *place, const struct entry_source *source,
+                    const struct source_filter *selection)
+{
+    return selection->is_raw || matters_to_versions(place, source, &selection->versions);
+}
+
 static int is_needed(const struct family_place *place, const struct entry_source *source,
                      const struct source_filter *selection)
 {
     struct counters *counters = selection->options.counters;
 
     if (!source->file)
-        return source->memstore->entries > 0;
-    if (!store_file_overlaps(source->file, selection->keys) ||
-        !(selection->is_raw || matters_to_versions(place, source, &selection->versions))) {
+        return source->memstore->entries > 0 && matters(place, source, selection);
+    if (!store_file_overlaps(source->file, selection->keys) || !matters(place, source, selection)) {
         tally(&counters->range_skips, 1);
         return 0;
     }

@@ -9,7 +9,7 @@ struct source_filter {
     struct slice stem; /* of the one row wanted, or empty */
     struct version_range versions;
     struct source_options options;
-    bool is_raw; /* a file matters even if it has no version */
+    bool is_raw; /* a source matters even if it has no version */
 };
 
 /* Initializes `merge`, which needs releasing even if this fails. It is not positioned yet. */
