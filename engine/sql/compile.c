@@ -314,11 +314,25 @@ static int choose_positions(struct statement *statement)
     return MIN(rc, 0);
 }
 
+/* A new table keeps the empty columns of its source. NATURAL would join on them, and match none. */
+static int keep_known_columns(struct statement *statement)
+{
+    int rc = 0;
+
+    if (!statement->scope->copies_cells || statement->outline.is_natural)
+        return 0;
+    for_each_relation(relation, statement)
+    {
+        if (rc == 0 && relation->is_starred)
+            rc = relation_keep_known(relation);
+    }
+    return rc < 0 ? rc : prepare(statement);
+}
+
 static int expand_stars(struct statement *statement)
 {
     const struct outline *outline = &statement->outline;
     bool has_no_marker = !statement->program || outline->is_natural;
-    int rc = 0;
 
     if (statement->relation_count == 0 || compile_error(statement, "no such ") ||
         compile_error(statement, "ambiguous column") ||
@@ -326,7 +340,10 @@ static int expand_stars(struct statement *statement)
         return 0;
     for_each_relation(relation, statement) relation->is_starred |=
         has_no_marker && (relation != statement->target || !outline->is_positional);
-    if (!has_no_marker && outline->is_repeatable && !outline_writes(outline))
+
+    int rc = keep_known_columns(statement);
+    if (rc == 0 && !has_no_marker && statement->program && outline->is_repeatable &&
+        !outline_writes(outline))
         rc = dry_run(statement);
     for_each_relation(relation, statement)
     {

@@ -286,6 +286,27 @@ int relation_note(struct relation *relation, struct slice family, struct slice q
     return is_new;
 }
 
+int relation_keep_known(struct relation *relation)
+{
+    struct table_header known = {0};
+    int rc = relation_is_of_versions(relation) ? 0 : known_columns_of(&known, relation->schema);
+
+    for (size_t i = 0; i < known.count && rc == 0; i++) {
+        const struct header_entry *entry = &known.entries[i];
+        struct column_name *name;
+
+        /* The key has no family, and a header can outlive one. */
+        if (schema_family_index(relation->schema, entry->family) < 0 ||
+            !relation_shows(relation, &(struct column_name){entry->family, entry->name}))
+            continue;
+        rc = names_add(&relation->statement->names, entry->family, entry->name, &name);
+        if (rc == 0 && (rc = relation_add_field(relation, name)) == 0)
+            relation_find(relation, name)->is_kept = true;
+    }
+    table_header_release(&known);
+    return rc;
+}
+
 int relation_probe(struct relation *relation, struct sql_field *field)
 {
     struct query query = relation_query(relation);

@@ -24,6 +24,7 @@ struct sql_field {
     struct column_name *name;
     enum type type;
     enum presence presence;
+    bool is_kept;     /* * shows it even if no row has it */
     bool is_withheld; /* not declared, so an unqualified name means another table's column */
     bool is_read;     /* by the statement as last compiled */
     bool is_hidden;   /* from *, as last declared */
@@ -115,6 +116,9 @@ int relation_add_field(struct relation *relation, struct column_name *name);
 
 /* Records that some row has this column. Returns 1 if that was not known yet. */
 int relation_note(struct relation *relation, struct slice family, struct slice qualifier);
+
+/* Makes * show the columns that are declared or in the header, whether or not a row has them. */
+int relation_keep_known(struct relation *relation);
 
 /* Finds out the field's presence, by reading up to the first row that has it. */
 int relation_probe(struct relation *relation, struct sql_field *field);

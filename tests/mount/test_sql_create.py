@@ -21,6 +21,31 @@ def test_a_copy_has_the_same_bytes_types_and_key(users):
     sql(users, "select name, id, older from other where row = 'Bo'", "Bo\tu2\t26\n")
 
 
+def test_a_star_keeps_the_columns_that_no_row_has(users):
+    users.sh("echo type/info:later=real > users/.schema")
+    users.sh("echo id,info:name,info:blank,info:zip,dropped:q > users/.header")
+    header = "id,info:age,info:blank,info:later,info:name,info:zip\n"
+    types = "type/info:age=int32\ntype/info:later=real\n"
+    for number, select in enumerate(
+        [
+            "select * from users",
+            "select * from users where id = 'u3'",
+            "select * from users where 0",
+            "select u.* from (select * from users order by 5 limit 1) u",
+            "select * from users where later is null",
+        ]
+    ):
+        sql(users, f"create table t{number} as {select}", "")
+        users.sh(f"cat t{number}/.header; grep ^type t{number}/.schema", header + types)
+    users.sh("diff -r users t0; diff -r users t4")
+    sql(users, "select name, later, blank from t3", "Ada\t\t\n")
+
+    sql(users, 'create table narrow as select * from "users/.columns/info:name,info:later"')
+    users.sh("cat narrow/.header", "id,info:later,info:name\n")
+    sql(users, "create table met as select * from t3 natural join t0")
+    users.sh("ls met", "u1\n")
+
+
 def test_rows_without_a_key_are_numbered_in_order(users):
     sql(
         users,
