@@ -5,6 +5,7 @@
 #include "engine/base/coding.h"
 #include "engine/base/task.h"
 #include "engine/query/aggregate/result_columns.h"
+#include "engine/sql/warnings.h"
 
 enum {
     WIDTH_MAX = 5,
@@ -94,6 +95,16 @@ static int list_column(struct listing_cursor *cursor, const struct schema *table
                                              column->family});
 }
 
+/*
+ * Whether a scan failed for a reason that should not hide the other tables: an observer refused it,
+ * or another client has disabled the table or given it a family that has no name here.
+ */
+static bool is_out_of_reach(const struct store *store, int rc)
+{
+    return rc == -EACCES || rc == -EPERM ||
+           (!store_has(store, CAP_SOLE_WRITER) && (rc == -EIO || rc == -EOPNOTSUPP));
+}
+
 /* Lists the columns that rows have, but the schema does not name. */
 static int list_unknown_columns(struct listing_cursor *cursor, const struct schema *table,
                                 const struct table_header *known)
@@ -107,6 +118,12 @@ static int list_unknown_columns(struct listing_cursor *cursor, const struct sche
     query.limit = query.has_limit ? (uint64_t)cursor->sampled_rows : 0;
 
     int rc = query_result_columns(store, &query, &found);
+    if (is_out_of_reach(store, rc)) {
+        warn(cursor->statement, "some columns of %s may not be listed: %s", table->name,
+             error_message());
+        spill_clear(&found);
+        rc = 0;
+    }
     spill_reader_restart(&reader);
     while (rc == 0 && (rc = spill_reader_next(&reader, &column.family, &column.name)) > 0)
         rc = table_header_find(known, column.family, column.name)

@@ -224,6 +224,7 @@ def test_unnamed_families_are_never_left_out_in_silence(fs, sandbox, java):
         f"rowfs copy odd {local / 't'}",
     ):
         fs.sh(script, status=1, err="'a=b'")
+    fs.sh("rowfs sql . .schema", err="some columns of odd may not be listed")
     fs.sh("tar c odd/only > /dev/null", status=2)
 
     fs.sh("ls odd; cat odd/.count", "mixed\nonly\nplain\nwide\n4\n")

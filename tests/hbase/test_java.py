@@ -104,6 +104,20 @@ def test_a_disabled_table_says_so(fs, java):
     fs.refused("ls t", errno.EIO, "is disabled")
 
 
+def test_a_disabled_table_does_not_hide_the_others(fs, java):
+    java("create", "t")
+    java("disable", "t")
+    fs.sh("mkdir -p u/r; echo > u/r/d:q")
+    for listing in (".schema", "select * from rowfs_columns;"):
+        fs.sh(
+            "rowfs sql . | cut -f 1,2",
+            "t\trow\nu\trow\nu\td:q\n",
+            stdin=f"{listing}\n",
+            err="some columns of t may not be listed: the table t is disabled",
+        )
+    fs.sh("rowfs status .; cat .metrics .stats .status.html > /dev/null")
+
+
 def test_a_scan_during_splits_gives_each_row_once(fs, java):
     keys = [f"{n:05}" for n in range(30000)]
     fs.sh("rowfs create t d splits=keys:10000,20000")

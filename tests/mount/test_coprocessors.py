@@ -71,6 +71,13 @@ def test_refusals_reach_the_shell(mount, build):
     fs.sh("cat t/.jsonl", '{"row":"r","d:q":"ok"}\n')
 
 
+def test_a_refused_read_does_not_hide_the_columns_of_other_tables(mount, build):
+    fs = mount(build("guard", GUARD))
+    fs.sh("rowfs create t observers=censor; mkdir -p t/_r u/r; echo > t/_r/d:q; echo > u/r/d:q")
+    listed = "t\trow\nu\trow\nu\td:q\n"
+    fs.sh("rowfs sql . .schema | cut -f 1,2", listed, err="t may not be listed: censor: that row")
+
+
 @pytest.mark.parametrize("name", [".changes", ".changes.all", ".changes.jsonl"])
 def test_a_feed_ends_at_a_cell_that_may_not_be_read(mount, build, name):
     fs = mount(build("guard", GUARD))
