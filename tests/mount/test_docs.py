@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from harness import FAILS, TOP
+from test_compatibility import KEYS as RELEASE_1_KEYS
 from transcript import examples, replay
 
 PAGES = [TOP / "README.md", *sorted(TOP.glob("docs/**/*.md"))]
@@ -82,6 +83,27 @@ def test_the_sample_code_compiles():
     program = "".join(['#include "fs/view/chain.h"\n', *samples])
     compiler = ["cc", "-fsyntax-only", "-Werror", "-D_GNU_SOURCE", f"-I{TOP}", "-xc", "-"]
     subprocess.run(compiler, input=program, text=True, check=True)
+
+
+@pytest.mark.embedded
+def test_the_way_back_gives_release_1_only_what_it_knows(fs):
+    blocks = re.findall(r"```sh\n(.*?)```", (TOP / "docs/install.md").read_text(), re.S)
+    [recipe] = [block for block in blocks if "old-rowfs" in block]
+    fs.sh(
+        "rowfs create t d salt=2 d:compression=zstd history=1d keep_changes=1d type/d=text"
+        " hbase/A=1 d:hbase/B=1 d:hbase-conf/C=1;"
+        " printf 'put r/d:q/1 x\nexpire r/d:q 1d\n' > t/.batch"
+    )
+    stand_in = fs.scratch / "old-rowfs"
+    stand_in.write_text('#!/bin/sh\nprintf "%s\\n" "$@" > "$S/$1"; exec rowfs "$@"\n')
+    stand_in.chmod(0o755)
+    fs.sandbox.sh(f'PATH="$S:$PATH"\n{recipe}')
+    fs.sandbox.sh("cat old/t/.cells; rowfs umount old", "r/d:q/1\tx\n")
+
+    settings = (fs.scratch / "create").read_text().split()[2:]
+    assert {"salt=2", "d:compression=snappy"} < set(settings)
+    known = {word.partition("=")[0] for word in RELEASE_1_KEYS["t/.schema"].split()}
+    assert {setting.partition("=")[0] for setting in settings} == known
 
 
 def unmentioned(words, *pages):
