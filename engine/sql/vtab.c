@@ -103,7 +103,8 @@ static int choose_declared(struct relation *relation)
 
         field->is_read = field->is_carried = false;
         field->uses = 0;
-        field->is_hidden = statement->hides_absent && field->presence != PRESENCE_FOUND && !field->is_kept;
+        field->is_hidden =
+            statement->hides_absent && field->presence != PRESENCE_FOUND && !field->is_kept;
         if (!field->is_withheld)
             relation->declared[relation->declared_count++] = field;
     }
