@@ -1,16 +1,47 @@
 #include "serve/net/peer.h"
 
+#include <sched.h>
 #include <sys/socket.h>
 
 #include "engine/base/mem.h"
+#include "engine/base/task.h"
+
+enum {
+    POLL_US = 100,
+    POLL_WASTE_SHARE = 32,       /* polls that find nothing get one part in this many of the time */
+    POLL_CREDIT_US = 100 * 1000, /* how far back that is averaged */
+};
+
+/*
+ * A client that has just had its answer often calls again sooner than a sleeping thread could be
+ * woken. The kernel tends to wake that client on this CPU, so the loop must yield. On a busy
+ * machine a yield takes long, which counts as waste too. Returns what recv() did, or else -1.
+ */
+static ssize_t poll_briefly(struct peer *peer, void *to, size_t room)
+{
+    int64_t started_us = steady_now_us();
+    int64_t spent_us = 0;
+
+    if (started_us < peer->polls_from_us)
+        return -1;
+    for (; spent_us < POLL_US; spent_us = steady_now_us() - started_us) {
+        ssize_t got = recv(peer->fd, to, room, MSG_DONTWAIT);
+
+        if (got >= 0 || errno != EAGAIN)
+            return got;
+        sched_yield();
+    }
+    peer->polls_from_us =
+        MAX(peer->polls_from_us, started_us - POLL_CREDIT_US) + spent_us * POLL_WASTE_SHARE;
+    return -1;
+}
 
 static ssize_t receive(struct peer *peer, void *to, size_t room)
 {
-    ssize_t got;
+    ssize_t got = poll_briefly(peer, to, room);
 
-    do
-        got = recv(peer->fd, to, room, 0);
-    while (got < 0 && errno == EINTR);
+    while (got < 0 && (got = recv(peer->fd, to, room, 0)) < 0 && errno == EINTR)
+        continue;
     if (got < 0)
         return fail_errno("cannot read from a client");
     return got ? got : fail(ECONNRESET, "the client closed its connection");

@@ -14,6 +14,7 @@ struct peer {
     struct error refusal;     /* if set, the client is told this and gets no service */
     struct host_port dialled; /* our end */
 
+    int64_t polls_from_us; /* until then, reads go straight to sleep */
     size_t start, end; /* of the unread bytes in `input` */
     char input[PEER_BUFFER_BYTES];
 };
