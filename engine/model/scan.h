@@ -133,6 +133,7 @@ struct cursor_ops {
     void (*skip_row)(struct cursor *cursor);
     void (*close)(struct cursor *cursor);
     int (*next_batch)(struct cursor *cursor, struct row_batch *batch); /* optional */
+    void (*set_burst)(struct cursor *cursor, bool in_burst);           /* optional */
 };
 
 /*
@@ -142,6 +143,16 @@ struct cursor_ops {
 static inline int cursor_next(struct cursor *cursor, struct cell *cell)
 {
     return cursor->ops->next(cursor, cell);
+}
+
+/*
+ * In a burst, cursor_next() is cheaper, but the store cannot take back what the cursor holds. So
+ * keep it short, and end it before waiting for a client or closing the cursor.
+ */
+static inline void cursor_set_burst(struct cursor *cursor, bool in_burst)
+{
+    if (cursor && cursor->ops->set_burst)
+        cursor->ops->set_burst(cursor, in_burst);
 }
 
 /* Passes over what is left of the row of the cell last returned. */

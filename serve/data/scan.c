@@ -8,6 +8,9 @@
 #define SCAN_REPLY_BYTES_MAX (100 * MIB)
 #define SCAN_REPLY_BYTES_DEFAULT (2 * MIB)
 
+/* Small enough to stay in the CPU's cache while a client copies and decodes it. */
+#define READ_AHEAD_BYTES (256 * KIB)
+
 static int find_region_rows(struct rpc_call *call, struct open_scanner *scanner,
                             struct key_range *rows)
 {
@@ -90,6 +93,22 @@ static size_t page_bytes(const Pb__Scan *scan)
                : SCAN_REPLY_BYTES_DEFAULT;
 }
 
+/* Only for a client that takes all that the store returns, and has not asked for large pages. */
+static bool may_read_ahead(const struct open_scanner *scanner, const Pb__ScanRequest *request)
+{
+    return scanner->reader.is_plain && !request->limit_of_rows && !request->wants_metrics &&
+           request->has_number_of_rows &&
+           page_bytes(scanner->opening->scan) <= SCAN_REPLY_BYTES_DEFAULT;
+}
+
+/* A page ends with the row that brings it to this size. Only page_bytes() cuts a row in two. */
+static size_t full_page_bytes(const struct open_scanner *scanner, const Pb__ScanRequest *request)
+{
+    size_t bytes = page_bytes(scanner->opening->scan);
+
+    return may_read_ahead(scanner, request) ? MIN(bytes, (size_t)READ_AHEAD_BYTES) : bytes;
+}
+
 static struct read_limits limits_of(const struct rpc_call *call, const Pb__ScanRequest *request,
                                     const Pb__Scan *scan)
 {
@@ -104,12 +123,12 @@ static struct read_limits limits_of(const struct rpc_call *call, const Pb__ScanR
     };
 }
 
-static int fill_page(struct rpc_call *call, struct open_scanner *scanner,
+static int add_rows(struct rpc_call *call, struct open_scanner *scanner,
                      const Pb__ScanRequest *request, struct buf *cells, struct scan_page *page)
 {
     struct row_reader *reader = &scanner->reader;
     struct read_limits limits = limits_of(call, request, scanner->opening->scan);
-    size_t bytes_max = page_bytes(scanner->opening->scan);
+    size_t bytes_max = full_page_bytes(scanner, request);
     size_t wanted = request->has_number_of_rows ? request->number_of_rows : !request->close_scanner;
 
     while (page->count < wanted && cells->len < bytes_max && !reader->is_done &&
@@ -134,6 +153,17 @@ static int fill_page(struct rpc_call *call, struct open_scanner *scanner,
             page->is_late = !reader->is_done;
     }
     return 0;
+}
+
+/* A filter may take any time over a page, and may replace the cursor. */
+static int fill_page(struct rpc_call *call, struct open_scanner *scanner,
+                     const Pb__ScanRequest *request, struct buf *cells, struct scan_page *page)
+{
+    cursor_set_burst(scanner->reader.cursor, scanner->reader.is_plain);
+
+    int rc = add_rows(call, scanner, request, cells, page);
+    cursor_set_burst(scanner->reader.cursor, false);
+    return rc;
 }
 
 /* The numbers and flags that decide what a page holds. */
@@ -167,15 +197,10 @@ static void read_ahead(struct rpc_call *call, uint64_t id)
     pthread_mutex_unlock(&ahead->lock);
 }
 
-/* Only for a client that takes full pages of all that the store returns. */
 static void plan_read_ahead(struct rpc_call *call, struct open_scanner *scanner,
                             const Pb__ScanRequest *request)
 {
-    size_t bytes_max = page_bytes(scanner->opening->scan);
-
-    if (!scanner->reader.is_plain || request->limit_of_rows || request->wants_metrics ||
-        !request->has_number_of_rows || call->cells_out.len < bytes_max ||
-        bytes_max > SCAN_REPLY_BYTES_DEFAULT)
+    if (!may_read_ahead(scanner, request) || call->cells_out.len < full_page_bytes(scanner, request))
         return;
     scanner->ahead.request = shape_of(request);
     call->after_reply = read_ahead;

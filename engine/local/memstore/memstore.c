@@ -405,11 +405,11 @@ static void copy_leaf(struct memstore_iterator *self, const struct memstore_node
         memcpy(self->items, &leaf->items[from], self->count * sizeof(self->items[0]));
 }
 
-struct entry memstore_item_entry(const struct memstore_item *item)
+static void describe(const struct memstore_item *item, struct entry *entry)
 {
     struct rare rare = item_rare(item);
 
-    return (struct entry){
+    *entry = (struct entry){
         .key = item_key(item),
         .value = item_value(item),
         .size = rare.size,
@@ -425,10 +425,18 @@ struct entry memstore_item_entry(const struct memstore_item *item)
     };
 }
 
+struct entry memstore_item_entry(const struct memstore_item *item)
+{
+    struct entry entry;
+
+    describe(item, &entry);
+    return entry;
+}
+
 static void show(struct iterator *iterator, const struct memstore_item *item)
 {
     iterator->valid = true;
-    iterator->entry = memstore_item_entry(item);
+    describe(item, &iterator->entry);
 }
 
 static int memstore_next(struct iterator *iterator)

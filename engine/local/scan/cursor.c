@@ -23,6 +23,7 @@ struct local_cursor {
     struct local *local;
     const struct schema *schema; /* which has the families' names */
     struct pin pin;              /* holds `table` */
+    bool in_burst;               /* the pin stays entered between calls */
 
     struct buf start, stop;
     struct key_range keys;        /* of the whole scan */
@@ -254,7 +255,7 @@ static int next_slow(struct local_cursor *self, struct cell *cell)
 static int local_cursor_next(struct cursor *cursor, struct cell *cell)
 {
     struct local_cursor *self = self_of(cursor);
-    int rc = pin_enter(&self->pin);
+    int rc = self->in_burst ? 0 : pin_enter(&self->pin);
 
     if (rc < 0)
         return rc;
@@ -264,8 +265,19 @@ static int local_cursor_next(struct cursor *cursor, struct cell *cell)
         rc = next_slow(self, cell);
     cell->row = self->row;
     self->skips_row = rc > 0 && self->scan->first_cell_only;
-    pin_leave(&self->pin);
+    if (!self->in_burst)
+        pin_leave(&self->pin);
     return rc;
+}
+
+/* If the pin has been revoked, the next read says so. */
+static void local_cursor_set_burst(struct cursor *cursor, bool in_burst)
+{
+    struct local_cursor *self = self_of(cursor);
+
+    if (self->in_burst)
+        pin_leave(&self->pin);
+    self->in_burst = in_burst && pin_enter(&self->pin) == 0;
 }
 
 /* With `every_row`, any column shows that the row exists, and after that only the wanted matter. */
@@ -409,7 +421,7 @@ int table_scan(struct local *local, struct table *table, const struct read_view 
                const struct scan *scan, struct cursor **cursor)
 {
     static const struct cursor_ops ops = {local_cursor_next, local_cursor_skip_row,
-                                          local_cursor_close, local_cursor_next_batch};
+                                          local_cursor_close, local_cursor_next_batch, local_cursor_set_burst};
     const struct schema *schema = table->schema;
 
     if (scan->versions.as_of_ms && table_check_past(table, read_view, scan->versions.as_of_ms) < 0)

@@ -192,6 +192,31 @@ class Data extends Checks {
         same("aq3 ax3 bq3", keys(t.getScanner(new Scan().setMaxResultSize(1)).next()));
     }
 
+    /** Every 50th row is wider than a page that is read ahead, and must still come whole. */
+    static void testPagesThatAreReadAhead() throws Exception {
+        Table t = create("a");
+        List<Put> puts = new ArrayList<>();
+        for (int i = 0; i < 200; i++) {
+            byte[] value = new byte[i % 50 == 7 ? 300_000 : 5000];
+            Arrays.fill(value, (byte) i);
+            puts.add(new Put(new byte[] {(byte) i}).addColumn(A, Q, value).addColumn(A, X, value));
+        }
+        t.put(puts);
+        for (Scan scan : List.of(new Scan(), new Scan().setAllowPartialResults(true),
+            new Scan().setCaching(30), new Scan().setReversed(true))) {
+            try (ResultScanner scanner = t.getScanner(scan)) {
+                for (int i = 0; i < puts.size(); i++) {
+                    Put put = puts.get(scan.isReversed() ? puts.size() - 1 - i : i);
+                    Result result = scanner.next();
+                    same(put.getRow(), result.getRow());
+                    same(2, result.size());
+                    same(CellUtil.cloneValue(put.get(A, X).get(0)), result.getValue(A, X));
+                }
+                same(null, scanner.next());
+            }
+        }
+    }
+
     static void testCellsInsideMessages() throws Exception {
         Configuration conf = configuration();
         conf.set("hbase.client.rpc.codec", "");
