@@ -124,7 +124,7 @@ static struct read_limits limits_of(const struct rpc_call *call, const Pb__ScanR
 }
 
 static int add_rows(struct rpc_call *call, struct open_scanner *scanner,
-                     const Pb__ScanRequest *request, struct buf *cells, struct scan_page *page)
+                    const Pb__ScanRequest *request, struct buf *cells, struct scan_page *page)
 {
     struct row_reader *reader = &scanner->reader;
     struct read_limits limits = limits_of(call, request, scanner->opening->scan);
@@ -200,7 +200,8 @@ static void read_ahead(struct rpc_call *call, uint64_t id)
 static void plan_read_ahead(struct rpc_call *call, struct open_scanner *scanner,
                             const Pb__ScanRequest *request)
 {
-    if (!may_read_ahead(scanner, request) || call->cells_out.len < full_page_bytes(scanner, request))
+    if (!may_read_ahead(scanner, request) ||
+        call->cells_out.len < full_page_bytes(scanner, request))
         return;
     scanner->ahead.request = shape_of(request);
     call->after_reply = read_ahead;

@@ -15,7 +15,7 @@ struct peer {
     struct host_port dialled; /* our end */
 
     int64_t polls_from_us; /* until then, reads go straight to sleep */
-    size_t start, end; /* of the unread bytes in `input` */
+    size_t start, end;     /* of the unread bytes in `input` */
     char input[PEER_BUFFER_BYTES];
 };
 

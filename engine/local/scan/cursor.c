@@ -421,7 +421,8 @@ int table_scan(struct local *local, struct table *table, const struct read_view 
                const struct scan *scan, struct cursor **cursor)
 {
     static const struct cursor_ops ops = {local_cursor_next, local_cursor_skip_row,
-                                          local_cursor_close, local_cursor_next_batch, local_cursor_set_burst};
+                                          local_cursor_close, local_cursor_next_batch,
+                                          local_cursor_set_burst};
     const struct schema *schema = table->schema;
 
     if (scan->versions.as_of_ms && table_check_past(table, read_view, scan->versions.as_of_ms) < 0)
