@@ -55,6 +55,7 @@ serve_sources = files(
   'tables/namespace_table.c',
   'tables/regions.c',
   'tables/table.c',
+  'znodes.c',
   'zookeeper.c',
 )
 serve_libraries = [engine, dependency('libprotobuf-c'), dependency('libmd')]

@@ -1,10 +1,10 @@
 /*
- * Enough of ZooKeeper's protocol for a client to read the nodes that locate HBase. They never
- * change, so a watch never fires and a session has no state.
+ * Enough of ZooKeeper's protocol for a client to read HBase's nodes. Clients watch only those that
+ * never change, so a watch never fires and a session has no state.
  */
 #include "serve/discovery.h"
 #include "serve/net/big_endian.h"
-#include "serve/proto/registry.pb-c.h"
+#include "serve/znodes.h"
 
 enum zk_operation {
     ZK_CLOSE = -11,
@@ -19,8 +19,10 @@ enum zk_operation {
 
 enum zk_status {
     ZK_OK = 0,
+    ZK_SYSTEM_ERROR = -1,
     ZK_UNIMPLEMENTED = -6,
     ZK_NO_NODE = -101,
+    ZK_NOT_ALLOWED = -102,
 };
 
 enum {
@@ -34,65 +36,8 @@ struct zk_session {
     struct peer *peer;
     const struct hbase_server *server;
     struct host_port address;
-    struct buf request, reply, data;
+    struct buf request, reply;
 };
-
-static void add_cluster_id(struct zk_session *session)
-{
-    Pb__ClusterId message = PB__CLUSTER_ID__INIT;
-
-    message.id = (char *)session->server->cluster_id;
-    pb_encode(&message, &session->data);
-}
-
-static void add_master(struct zk_session *session)
-{
-    Pb__ServerName name = server_name_at(session->server, &session->address);
-    Pb__OneServer message = PB__ONE_SERVER__INIT;
-
-    message.server = &name;
-    pb_encode(&message, &session->data);
-}
-
-static void add_meta_server(struct zk_session *session)
-{
-    Pb__ServerName name = server_name_at(session->server, &session->address);
-    Pb__MetaRegionServer message = PB__META_REGION_SERVER__INIT;
-
-    message.server = &name;
-    message.state = PB__META_REGION_SERVER__STATE__OPEN;
-    pb_encode(&message, &session->data);
-}
-
-static const struct znode {
-    const char *path;
-    const char *parent;
-    void (*add_message)(struct zk_session *session);
-} nodes[] = {
-    {"/", ""},
-    {"/hbase", "/"},
-    {"/hbase/hbaseid", "/hbase", add_cluster_id},
-    {"/hbase/master", "/hbase", add_master},
-    {"/hbase/meta-region-server", "/hbase", add_meta_server},
-};
-
-static const struct znode *find_node(struct slice path)
-{
-    for (size_t i = 0; i < ARRAY_SIZE(nodes); i++) {
-        if (slice_is(path, nodes[i].path))
-            return &nodes[i];
-    }
-    return NULL;
-}
-
-static size_t count_children(const struct znode *node)
-{
-    size_t count = 0;
-
-    for (size_t i = 0; i < ARRAY_SIZE(nodes); i++)
-        count += strcmp(nodes[i].parent, node->path) == 0;
-    return count;
-}
 
 static void add_sized(struct buf *out, struct slice bytes)
 {
@@ -102,10 +47,14 @@ static void add_sized(struct buf *out, struct slice bytes)
 
 static void add_children(struct buf *out, const struct znode *node)
 {
-    buf_add_big_endian(out, count_children(node), 4);
-    for (size_t i = 0; i < ARRAY_SIZE(nodes); i++) {
-        if (strcmp(nodes[i].parent, node->path) == 0)
-            add_sized(out, slice_str(strrchr(nodes[i].path, '/') + 1));
+    struct slice names = buf_slice(&node->children);
+
+    buf_add_big_endian(out, node->child_count, 4);
+    for (size_t i = 0; i < node->child_count; i++) {
+        struct slice name;
+
+        slice_cut(&names, '/', &name);
+        add_sized(out, name);
     }
 }
 
@@ -118,32 +67,34 @@ static void add_stat(struct zk_session *session, const struct znode *node)
     buf_add_big_endian(out, (uint64_t)session->server->start_ms, 8);
     buf_add_big_endian(out, (uint64_t)session->server->start_ms, 8);
     buf_add(out, zeroes, 20); /* three versions, and the session that owns it */
-    buf_add_big_endian(out, session->data.len, 4);
-    buf_add_big_endian(out, count_children(node), 4);
+    buf_add_big_endian(out, node->data.len, 4);
+    buf_add_big_endian(out, node->child_count, 4);
     buf_add(out, zeroes, 8); /* the transaction that changed its children */
 }
 
-static enum zk_status read_node(struct zk_session *session, int32_t operation, struct slice path)
+static void add_node(struct zk_session *session, int32_t operation, const struct znode *node)
 {
-    const struct znode *node = find_node(path);
-
-    if (!node)
-        return ZK_NO_NODE;
-    buf_clear(&session->data);
-    if (node->add_message) {
-        /* HBase puts the writer's name before the message. */
-        buf_add_byte(&session->data, 0xff);
-        add_sized(&session->data, SLICE("rowfs"));
-        buf_add_str(&session->data, "PBUF");
-        node->add_message(session);
-    }
     if (operation == ZK_GET_DATA)
-        add_sized(&session->reply, buf_slice(&session->data));
+        add_sized(&session->reply, buf_slice(&node->data));
     if (operation == ZK_GET_CHILDREN || operation == ZK_GET_CHILDREN_AND_STAT)
         add_children(&session->reply, node);
     if (operation != ZK_GET_CHILDREN)
         add_stat(session, node);
-    return ZK_OK;
+}
+
+static enum zk_status read_node(struct zk_session *session, int32_t operation, struct slice path)
+{
+    struct znode node = {session->server, &session->address, session->peer};
+    int rc = znode_read(&node, path);
+
+    if (rc == 0)
+        add_node(session, operation, &node);
+    znode_release(&node);
+    if (rc == -ENOENT)
+        return ZK_NO_NODE;
+    if (rc == -EACCES)
+        return ZK_NOT_ALLOWED;
+    return rc < 0 ? ZK_SYSTEM_ERROR : ZK_OK;
 }
 
 static enum zk_status perform(struct zk_session *session, int32_t operation, struct decoder *in)
@@ -184,9 +135,8 @@ static bool send_reply(struct zk_session *session, struct slice header)
     char head[4 + 16];
     char *end = slice_copy(store_big_endian(head, header.len + session->reply.len, 4), header);
 
-    return !session->reply.failed && !session->data.failed &&
-           peer_write(session->peer, slice_of(head, (size_t)(end - head)),
-                      buf_slice(&session->reply)) == 0;
+    return !session->reply.failed && peer_write(session->peer, slice_of(head, (size_t)(end - head)),
+                                                buf_slice(&session->reply)) == 0;
 }
 
 static bool answer_request(struct zk_session *session)
@@ -233,5 +183,4 @@ void zookeeper_serve_peer(struct peer *peer, void *server)
         goes_on = receive_request(&session) && answer_request(&session);
     buf_release(&session.request);
     buf_release(&session.reply);
-    buf_release(&session.data);
 }

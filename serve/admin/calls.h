@@ -67,7 +67,8 @@ int drop_keeping_snapshots(struct session *session, const struct schema *schema)
 
 /* regions.c */
 admin_call flush_whole_table, exec_procedure, flush_one_region, compact_one_region;
-admin_call split_region, merge_regions, place_region, get_region_info;
+admin_call split_region, split_named_region, merge_regions, merge_two_regions;
+admin_call place_region, get_region_info;
 
 /* metrics.c */
 admin_call get_cluster_status, get_region_load, get_online_regions;

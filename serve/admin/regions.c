@@ -143,12 +143,9 @@ static int has_region(struct session *session, const struct schema *schema, stru
 }
 
 /* 1 if the region has too few rows to have a middle. */
-static int split(struct rpc_call *call, const struct schema *schema, const void *request)
+static int split_rows(struct rpc_call *call, const struct schema *schema, struct key_range rows,
+                      struct slice row)
 {
-    const Pb__SplitRegionRequest *wanted = request;
-    struct key_range rows = {pb_slice(wanted->region->start_key),
-                             pb_slice(wanted->region->end_key)};
-    struct slice row = pb_slice(wanted->row);
     int rc = require_enabled(schema);
 
     if (rc == 0 && schema->salt)
@@ -165,6 +162,15 @@ static int split(struct rpc_call *call, const struct schema *schema, const void 
     return rc < 0 ? rc : has_region(call->session, schema, rows);
 }
 
+static int split(struct rpc_call *call, const struct schema *schema, const void *request)
+{
+    const Pb__SplitRegionRequest *wanted = request;
+    struct key_range rows = {pb_slice(wanted->region->start_key),
+                             pb_slice(wanted->region->end_key)};
+
+    return split_rows(call, schema, rows, pb_slice(wanted->row));
+}
+
 /* Admin.split(table) goes on to the next region only if that failure is the procedure's. */
 int split_region(struct rpc_call *call, const void *request, void *response)
 {
@@ -172,6 +178,20 @@ int split_region(struct rpc_call *call, const void *request, void *response)
     int rc = admin_on_table(call, wanted->region->table, split, wanted);
 
     ((Pb__ProcedureId *)response)->id = rc > 0 ? PROCEDURE_NOT_SPLITTABLE : PROCEDURE_DONE;
+    return MIN(rc, 0);
+}
+
+/* HBase 1 only queues the request, so a region that has no middle is not an error. */
+int split_named_region(struct rpc_call *call, const void *request, void *response)
+{
+    const Pb__SplitNamedRegionRequest *wanted = request;
+    struct found_region region = {0};
+    int rc = open_region(call, wanted->region, &region);
+
+    (void)response;
+    if (rc == 0)
+        rc = split_rows(call, region.list.schema, rows_of(&region), pb_slice(wanted->row));
+    region_list_release(&region.list);
     return MIN(rc, 0);
 }
 
@@ -235,6 +255,16 @@ int merge_regions(struct rpc_call *call, const void *request, void *response)
                            any.list.items[first + i].rows.start);
     region_list_release(&any.list);
     return procedure_done(response, rc);
+}
+
+int merge_two_regions(struct rpc_call *call, const void *request, void *response)
+{
+    const Pb__MergeTwoRegionsRequest *wanted = request;
+    Pb__RegionSpecifier *regions[] = {wanted->first, wanted->second};
+    Pb__MergeRegionsRequest both = {.regions = regions, .n_regions = ARRAY_SIZE(regions)};
+
+    (void)response;
+    return merge_regions(call, &both, &(Pb__ProcedureId){0});
 }
 
 /* Compactions that clients ask for are over when their calls return, so it reports none. */

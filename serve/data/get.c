@@ -30,8 +30,10 @@ int get_row(struct rpc_call *call, const struct schema *schema, const Pb__Get *g
     size_t start = call->cells_out.len;
     size_t count;
 
+    /* This class is what makes asynchbase look for its regions with a scan instead. */
     if (get->closest_row_before)
-        return fail(E_DO_NOT_RETRY, "rowfs does not support closest_row_before; scan in reverse");
+        return fail(E_UNKNOWN_PROTOCOL,
+                    "rowfs does not support closest_row_before; scan in reverse");
 
     int rc =
         read_row(call, schema, pb_slice(get->row), READ_REQUEST_OF(get), &call->cells_out, &count);
@@ -53,6 +55,9 @@ int run_get(struct rpc_call *call, const void *request, void *response)
     const struct schema *schema = NULL;
     int rc = region_is_meta(get->region) ? 0 : region_open_table(call, get->region, R_OK, &schema);
 
+    /* An older client ignores the cell block of this one call, and would see an empty row. */
+    if (call->client_release < HBASE_RELEASE(1, 3))
+        call->uses_cell_blocks = false;
     if (rc == 0)
         rc = get_row(call, schema, get->get, &((Pb__GetResponse *)response)->result);
     schema_unref(schema);

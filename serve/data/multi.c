@@ -177,6 +177,13 @@ static int run_region(struct rpc_call *call, struct region_work *work,
     return 0;
 }
 
+/* A client before 2.4 reads whether its condition held only if the actions have no results. */
+static void drop_results(const struct region_work *work)
+{
+    for (size_t i = 0; i < work->count; i++)
+        work->results[i]->result = NULL;
+}
+
 int run_multi(struct rpc_call *call, const void *request, void *response)
 {
     const Pb__MultiRequest *multi = request;
@@ -196,6 +203,8 @@ int run_multi(struct rpc_call *call, const void *request, void *response)
     for (size_t i = 0; rc == 0 && i < count; i++) {
         work[i].full_at = full_at;
         rc = run_region(call, &work[i], answers->regions[i]);
+        if (multi->condition)
+            drop_results(&work[i]);
         if (answers->regions[i]->has_processed)
             PB_SET(answers, processed, answers->regions[i]->processed);
     }

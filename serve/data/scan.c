@@ -344,5 +344,9 @@ int run_scan(struct rpc_call *call, const void *request, void *response)
         scanner_park(scanners, scanner);
     else
         scanner_close(scanner);
+
+    /* Either makes a client open another scanner, but older ones know only the second. */
+    if (rc == -E_SCANNER_RESET && call->client_release < HBASE_RELEASE(1, 4))
+        return -E_UNKNOWN_SCANNER;
     return MIN(rc, 0);
 }

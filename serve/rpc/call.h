@@ -24,6 +24,8 @@ struct hbase_server {
     struct row_writers *row_writers;
 };
 
+#define HBASE_RELEASE(major, minor) ((major)*1000 + (minor))
+
 /* It runs in a task with the client's credentials. */
 struct rpc_call {
     struct hbase_server *server;
@@ -32,6 +34,7 @@ struct rpc_call {
     int64_t timeout_ms;              /* how long the client will wait, or 0 */
     struct arena arena;              /* holds the request and the response */
 
+    int client_release;     /* an HBASE_RELEASE(), or 0 if the client gave none */
     bool uses_cell_blocks;  /* else cells travel inside the messages */
     bool shows_ttls;        /* its codec carries tags */
     struct slice parameter; /* the request, encoded */

@@ -5,6 +5,7 @@
  */
 #include "serve/rpc/connection.h"
 
+#include "engine/base/units.h"
 #include "serve/proto/registry.pb-c.h"
 #include "serve/proto/rpc.pb-c.h"
 #include "serve/rpc/dispatch.h"
@@ -28,6 +29,7 @@ struct rpc_connection {
     struct hbase_server *server;
     struct host_port address;
     const struct rpc_service *service;
+    int client_release;
     bool uses_cell_blocks, shows_ttls;
     pthread_mutex_t write_lock;
 
@@ -80,6 +82,22 @@ static int read_preamble(struct rpc_worker *worker)
     return fail(E_FATAL_CONNECTION, "this port speaks version 0 of HBase's RPC, without TLS");
 }
 
+/* From a version such as 2.1.0-cdh6.3.2. */
+static int release_of(const Pb__ConnectionHeader__Version *version)
+{
+    struct slice rest = slice_str(version ? version->text : NULL);
+    int64_t numbers[2];
+
+    for (size_t i = 0; i < ARRAY_SIZE(numbers); i++) {
+        struct slice digits;
+
+        slice_cut(&rest, '.', &digits);
+        if (!parse_count(digits, &numbers[i]) || numbers[i] > 999)
+            return 0;
+    }
+    return (int)HBASE_RELEASE(numbers[0], numbers[1]);
+}
+
 static int accept_header(struct rpc_connection *connection, const Pb__ConnectionHeader *header)
 {
     const char *name = header->service ? header->service : "";
@@ -92,6 +110,7 @@ static int accept_header(struct rpc_connection *connection, const Pb__Connection
         strcmp(header->codec, KEY_VALUE_CODEC "WithTags") != 0)
         return fail(E_FATAL_CONNECTION,
                     "rowfs does not support %.100s; unset hbase.client.rpc.codec", header->codec);
+    connection->client_release = release_of(header->version);
     connection->uses_cell_blocks = header->codec != NULL;
     connection->shows_ttls = header->codec && strcmp(header->codec, KEY_VALUE_CODEC) != 0;
 
@@ -235,6 +254,7 @@ static int serve_call(struct rpc_worker *worker)
 
     if (rc < 0 || len == PING)
         return rc;
+    worker->call.client_release = connection->client_release;
     worker->call.uses_cell_blocks = connection->uses_cell_blocks;
     worker->call.shows_ttls = connection->shows_ttls;
     rc = answer_call(worker, len, &counted);

@@ -51,16 +51,20 @@ def class_path():
     return f"{HERE / 'java'}:{compiled('java', jars)}:{jars}"
 
 
-def junit_class_path():
-    """Those, JUnit and HBase's own tests."""
-    pom = HERE / "upstream/pom.xml"
-    maven = ["mvn", "-B", "-q", "-f", pom, "dependency:copy-dependencies"]
-    jars = cached(
-        "upstream-jars",
+def fetched(folder, *flags):
+    """The jars that the pom.xml in a folder of tests/serve asks for."""
+    pom = HERE / folder / "pom.xml"
+    maven = ["mvn", "-B", "-q", "-f", pom, "dependency:copy-dependencies", *flags]
+    return cached(
+        "".join([f"{folder}-jars", *flags]),
         [pom],
         lambda out: subprocess.check_call([*maven, f"-DoutputDirectory={out}"]),
     )
-    return f"{class_path()}:{jars}/*"
+
+
+def junit_class_path():
+    """HBase's jars and tests, JUnit, and the classes of tests/serve/java."""
+    return f"{class_path()}:{fetched('upstream')}/*"
 
 
 class Server:

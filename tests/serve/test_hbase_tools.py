@@ -2,27 +2,10 @@
 
 import re
 import subprocess
-import tempfile
-import zlib
-from pathlib import Path
 
-from serving import HERE, JVM, class_path
+from serving import HERE, JVM, fetched
 
 from harness import ROWFS, TIMEOUT
-
-
-def shell_jars():
-    pom = HERE / "shell/pom.xml"
-    cache = Path(class_path().rpartition(":")[2]).parents[1]
-    folder = cache / f"shell-{zlib.crc32(pom.read_bytes())}"
-    if not folder.exists():
-        partial = tempfile.mkdtemp(dir=cache)
-        goal = ["dependency:copy-dependencies", "-DincludeScope=runtime"]
-        subprocess.run(
-            ["mvn", "-B", "-q", "-f", pom, *goal, f"-DoutputDirectory={partial}"], check=True
-        )
-        Path(partial).rename(folder)
-    return folder
 
 
 def test_the_shell(serve):
@@ -39,7 +22,7 @@ def test_the_shell(serve):
         *opens,
         f"-Duser.home={server.sandbox.scratch}",
         "-cp",
-        f"{HERE}/java:{shell_jars()}/*",
+        f"{HERE}/java:{fetched('shell', '-DincludeScope=runtime')}/*",
     ]
     shell = subprocess.run(
         [*java, "org.jruby.JarBootstrapMain", "-n", f"-Dhbase.zookeeper.quorum={server.zookeeper}"],

@@ -8,7 +8,18 @@ import struct
 import time
 
 import pytest
-from wire import APPEND, INCREMENT, Client, Thrown, cells, dial, mutation, region
+from wire import (
+    APPEND,
+    INCREMENT,
+    Client,
+    Thrown,
+    cells,
+    dial,
+    mutation,
+    region,
+    sized,
+    zookeeper_read,
+)
 
 from harness import wait_until
 
@@ -156,6 +167,25 @@ def test_connections_are_limited(start):
     assert "1024 for each user" in server.log
 
 
+@pytest.mark.root
+def test_zookeeper_names_tables_only_to_readers_of_the_root(start, sandbox):
+    server = start()
+    exists, children, no_node, not_allowed = 3, 8, -101, -102
+
+    def read(operation, path):
+        return zookeeper_read(server.zookeeper, operation, path, STRANGER)
+
+    assert read(children, "/hbase/table") == (0, b"\0\0\0\2" + sized(b"hbase:meta") + sized(b"t"))
+    assert [read(exists, f"/hbase/table/{name}")[0] for name in "tu"] == [0, no_node]
+    sandbox.sh("chmod 711 mnt")
+    assert read(children, "/hbase/table") == (not_allowed, b"")
+    assert [read(exists, f"/hbase/table/{name}")[0] for name in "tu"] == [not_allowed] * 2
+
+    name = read(children, "/hbase/rs")[1][8:].decode()
+    assert name.startswith(server.hbase.replace(":", ","))
+    assert [read(exists, f"/hbase/rs/{each}")[0] for each in (name, "other")] == [0, no_node]
+
+
 def test_a_silent_connection_is_closed(serve):
     server = serve("--idle 200ms")
     for address in (server.hbase, server.zookeeper):
@@ -173,7 +203,8 @@ def test_scanners_are_limited(start):
 
 
 def test_reading_ahead_skips_no_row(start):
-    client = Client(start().hbase)
+    server = start()
+    client = Client(server.hbase)
     rows = [f"a{i:03}".encode() for i in range(100)]
     for row in rows:
         client.mutate("t", row, bytes(100))
@@ -191,6 +222,12 @@ def test_reading_ahead_skips_no_row(start):
     time.sleep(0.2)
     with pytest.raises(Thrown, match="ScannerResetException"):
         client.next_row(scanner)
+
+    old_client = Client(server.hbase, release="1.3.6")
+    scanner = old_client.call("Scan", scan)[2][0]
+    time.sleep(0.2)
+    with pytest.raises(Thrown, match="UnknownScannerException: the scan now asks"):
+        old_client.next_row(scanner)
 
 
 def test_a_lease_runs_out(start):

@@ -93,9 +93,11 @@ def cells(result):
 class Client:
     """It always claims to be root."""
 
-    def __init__(self, address, service="ClientService", uid=None):
+    def __init__(self, address, service="ClientService", uid=None, release="2.6.4"):
         self.socket = dial(address, uid)
-        self.socket.sendall(b"HBas\0P" + sized(encode({1: {1: "root"}, 2: service})))
+        self.socket.sendall(
+            b"HBas\0P" + sized(encode({1: {1: "root"}, 2: service, 5: {1: release}}))
+        )
         self.replies = self.socket.makefile("rb")
 
     def close(self):
@@ -139,3 +141,13 @@ class Client:
 
     def next_row(self, scanner):
         return next(iter(cells(self.call("Scan", {3: scanner, 4: 1})[5][0])))[0]
+
+
+def zookeeper_read(address, operation, path, uid=None):
+    """The status and the body of ZooKeeper's reply, in a session of its own."""
+    handshake = sized(bytes(28))
+    request = sized(struct.pack(">ii", 1, operation) + sized(path.encode()) + b"\0")
+    with dial(address, uid) as session, session.makefile("rb") as replies:
+        session.sendall(handshake + request)
+        _, reply = (replies.read(*struct.unpack(">I", replies.read(4))) for _ in range(2))
+    return struct.unpack(">i", reply[12:16])[0], reply[16:]
