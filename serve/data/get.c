@@ -38,7 +38,7 @@ int get_row(struct rpc_call *call, const struct schema *schema, const Pb__Get *g
     int rc =
         read_row(call, schema, pb_slice(get->row), READ_REQUEST_OF(get), &call->cells_out, &count);
     if (rc < 0)
-        return rc;
+        return served_table_outcome(call, schema, rc);
     if (get->existence_only)
         call->cells_out.len = start;
     *result = result_since(call, start, get->existence_only ? 0 : count);

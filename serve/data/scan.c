@@ -59,6 +59,7 @@ static int start_scan(struct rpc_call *call, struct open_scanner *scanner)
         rc = find_region_rows(call, scanner, &request.region);
     if (rc == 0)
         rc = row_reader_open(&scanner->reader, call, &scanner->arena, schema, &request);
+    rc = served_table_outcome(call, schema, rc);
     schema_unref(schema);
     return rc;
 }

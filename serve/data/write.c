@@ -4,6 +4,7 @@
 
 #include "engine/base/units.h"
 #include "serve/data/write_plan.h"
+#include "serve/tables/table.h"
 
 #define CELL_LIMIT_ATTRIBUTE "hbase.server.keyvalue.maxsize"
 
@@ -187,5 +188,6 @@ int write_atomically(struct rpc_call *call, struct atomic_write *write)
         return rc;
     rc = write_locked(call, write);
     row_locks_drop(writers, &locks);
+    rc = served_table_outcome(call, write->schema, rc);
     return rc == 0 && wants_sync ? store_sync(call->session->store) : rc;
 }

@@ -48,6 +48,23 @@ int served_table_find(struct rpc_call *call, struct slice name, const struct sch
     return rc == -ENOENT ? fail(E_TABLE_NOT_FOUND, "%.*s", SLICE_ARG(name)) : rc;
 }
 
+int served_table_outcome(struct rpc_call *call, const struct schema *schema, int rc)
+{
+    const struct schema *current = NULL;
+    struct error failure;
+
+    if (!schema || (rc != -ENOENT && rc != -EINVAL && rc != -EREVOKED))
+        return rc;
+    error_save(&failure, rc);
+
+    bool is_same =
+        store_schema(call->session->store, schema->id, &current) == 0 && current == schema;
+    schema_unref(current);
+    return is_same
+               ? error_raise(&failure)
+               : fail(E_NOT_SERVING_REGION, "the table %s changed during the call", schema->name);
+}
+
 bool served_table_is_disabled(const struct schema *schema)
 {
     return schema_attribute(schema, DISABLED_ATTRIBUTE).len > 0;

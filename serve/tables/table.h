@@ -20,4 +20,11 @@ Pb__TableName *table_name_new(struct arena *arena, const char *stored);
 /* E_TABLE_NOT_FOUND if there is none. It checks no permission. */
 int served_table_find(struct rpc_call *call, struct slice name, const struct schema **schema);
 
+/*
+ * The result of a read or write of the table, which may be NULL for hbase:meta. If the store
+ * refused it because the table was altered or deleted meanwhile, the client is told to try again,
+ * and then gets the exception that HBase has for the new state.
+ */
+int served_table_outcome(struct rpc_call *call, const struct schema *schema, int rc);
+
 bool served_table_is_disabled(const struct schema *schema);

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from tests.serve.serving import Server
 
-from harness import TIMEOUT
+from harness import TIMEOUT, needs_hbase
 
 
+@needs_hbase("second opinion on itself")
 def test_random_calls_get_the_same_replies(sandbox):
     """The small flush size makes rowfs answer from store files too."""
     seeds = int(os.environ.get("SEEDS", "1"))

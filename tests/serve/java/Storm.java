@@ -12,13 +12,13 @@ import org.apache.hadoop.hbase.util.Bytes;
 
 /**
  * Writers, scanners, an administrator and the mount all work at once, until the server ends under
- * them. Each line of input starts a round. "running" says that every worker has made progress,
- * and "stopped" that all have noticed the end.
+ * them. Each line of input starts a round. "running" says that every worker has taken as many steps
+ * as the argument says, and "stopped" that all have noticed the end.
  */
 class Storm extends Checks {
     static final byte[] D = b("d"), Q = b("q");
     static final TableName STORM = TableName.valueOf("storm"), DOOMED = TableName.valueOf("doomed");
-    static final int FIXED_ROWS = 200, STEPS_PER_ROUND = 5;
+    static final int FIXED_ROWS = 200, STEP_MS_MAX = 120_000;
     static final Path MNT = Path.of(System.getProperty("mnt"));
 
     /** It retries nothing, so a write that fails was sent at most once. */
@@ -32,6 +32,7 @@ class Storm extends Checks {
         final Step step;
         final AtomicLong done = new AtomicLong();
         final long first;
+        volatile long stepStarted = System.currentTimeMillis();
         volatile Throwable failure;
 
         Worker(String name, long first, Step step) {
@@ -45,6 +46,7 @@ class Storm extends Checks {
         public void run() {
             try {
                 for (;; done.incrementAndGet()) {
+                    stepStarted = System.currentTimeMillis();
                     step.take(done.get());
                 }
             } catch (Throwable thrown) {
@@ -54,8 +56,7 @@ class Storm extends Checks {
     }
 
     /** A kind of write, and how many of its steps the table shows. */
-    record Ledger(Step write, Callable<Long> stored) {
-    }
+    record Ledger(Step write, Callable<Long> stored) {}
 
     static byte[] key(String kind, long number) {
         return b(String.format("%s-%08d", kind, number));
@@ -243,6 +244,7 @@ class Storm extends Checks {
     static void useDoomed(long n) throws Exception {
         try (Table table = connection.getTable(DOOMED)) {
             table.put(put(key("row", n), n));
+            table.get(new Get(Q).addFamily(D));
             table.increment(new Increment(Q).addColumn(b("e"), Q, 1));
             table.getScanner(new Scan().setCaching(1)).next(5);
         } catch (TableNotFoundException | TableNotEnabledException | NoSuchColumnFamilyException
@@ -284,20 +286,27 @@ class Storm extends Checks {
         return workers;
     }
 
-    static void awaitProgress(List<Worker> workers) throws InterruptedException {
-        while (workers.stream().anyMatch(each -> each.done.get() < each.first + STEPS_PER_ROUND)) {
+    static void awaitProgress(List<Worker> workers, int steps) throws InterruptedException {
+        while (workers.stream().anyMatch(each -> each.done.get() < each.first + steps)) {
             Thread.sleep(10);
             for (Worker worker : workers) {
                 if (worker.failure != null) {
                     throw new AssertionError(worker.getName(), worker.failure);
+                } else if (System.currentTimeMillis() - worker.stepStarted > STEP_MS_MAX) {
+                    throw new AssertionError(worker.getName() + " is stuck");
                 }
             }
         }
     }
 
+    /** An Admin would poll a server that has gone for ten minutes. */
     static void awaitEnd(List<Worker> workers) throws InterruptedException {
         for (Worker worker : workers) {
-            worker.join();
+            for (worker.join(500); worker.isAlive(); worker.join(500)) {
+                if (workers.stream().anyMatch(each -> each.failure != null)) {
+                    worker.interrupt();
+                }
+            }
             if (worker.failure instanceof AssertionError) {
                 throw new AssertionError(worker.getName(), worker.failure);
             }
@@ -316,7 +325,7 @@ class Storm extends Checks {
         List<Worker> workers = List.of();
 
         Thread.setDefaultUncaughtExceptionHandler((thread, thrown) -> {
-            thrown.printStackTrace();
+            thrown.printStackTrace(System.out);
             System.exit(1);
         });
         while (input.readLine() != null) {
@@ -328,7 +337,7 @@ class Storm extends Checks {
             }
             workers = hire(workers);
             workers.forEach(Thread::start);
-            awaitProgress(workers);
+            awaitProgress(workers, Integer.parseInt(arguments[0]));
             System.out.println("running");
             awaitEnd(workers);
             connection.close();
