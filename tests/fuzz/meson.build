@@ -6,6 +6,7 @@ fuzz_targets = declare_dependency(
       'import.c',
       'log.c',
       'manifest.c',
+      'messages.c',
       'names.c',
       'serve.c',
       'settings.c',

@@ -11,6 +11,7 @@
 #include "serve/rpc/cell_block.h"
 #include "serve/rpc/connection.h"
 #include "serve/rpc/dispatch.h"
+#include "tests/fuzz/messages.h"
 
 static const struct host_port address = {"127.0.0.1", 16000};
 
@@ -61,8 +62,68 @@ static int check_reply(struct rpc_call *call, struct slice reply)
     return header->exception ? fail(EINVAL, "%s", header->exception->text) : 0;
 }
 
-/* Each call follows two bytes of length. Before that, a byte chooses its service and its codec. */
-static int run_calls(struct slice input)
+/* Takes the next call's frame off the input. */
+typedef void frame_taker(const struct hbase_server *server, const struct rpc_service *service,
+                         struct decoder *in, struct buf *frame);
+
+/* It follows two bytes of length. */
+static void take_frame_as_it_is(const struct hbase_server *server,
+                                const struct rpc_service *service, struct decoder *in,
+                                struct buf *frame)
+{
+    size_t len = decode_big_endian(in, 2);
+
+    (void)server;
+    (void)service;
+    buf_add_slice(frame, decode_bytes(in, MIN(len, in->rest.len)));
+}
+
+static void add_delimited(struct buf *frame, struct buf *message)
+{
+    buf_add_varint(frame, message->len);
+    buf_add_slice(frame, buf_slice(message));
+    buf_release(message);
+}
+
+/* A byte chooses the method, and the next ones its request. */
+static void take_chosen_frame(const struct hbase_server *server, const struct rpc_service *service,
+                              struct decoder *in, struct buf *frame)
+{
+    const struct rpc_method *method = service->methods;
+    Pb__RequestHeader header = PB__REQUEST_HEADER__INIT;
+    struct buf message = {0};
+
+    for (uint8_t steps = decode_byte(in); steps; steps--)
+        method = method[1].name ? method + 1 : service->methods;
+    header.method = (char *)method->name;
+    PB_SET(&header, has_parameter, true);
+    pb_encode(&header, &message);
+    add_delimited(frame, &message);
+    add_chosen_message(server, in, method->request, &message);
+    add_delimited(frame, &message);
+}
+
+/* In memory of just its size, so that AddressSanitizer sees any read past the end. */
+static int run_call(struct rpc_call *call, const struct rpc_service *service, struct slice frame)
+{
+    char *copy = mem_alloc(MAX(frame.len, 1));
+    struct buf reply = {0};
+
+    assert_non_null(copy);
+    slice_copy(copy, frame);
+
+    int rc = rpc_dispatch(call, service, slice_of(copy, frame.len), &reply);
+    if (rc == 0)
+        rc = check_reply(call, buf_slice(&reply));
+    buf_release(&reply);
+    buf_release(&call->cells_out);
+    arena_release(&call->arena);
+    free(copy);
+    return rc;
+}
+
+/* Before each call, a byte chooses its service and its codec. */
+static int run_frames(struct slice input, frame_taker *take_frame)
 {
     static const struct rpc_service *const services[] = {&client_service, &master_service,
                                                          &registry_service, &region_admin_service};
@@ -75,24 +136,31 @@ static int run_calls(struct slice input)
     fill(machine.store);
     session_init(&session, machine.store, false);
     assert_ok(client_service_start(&server));
-    for (struct decoder in = {input}; in.rest.len;) {
+    for (struct decoder in = {input}; in.rest.len && !in.failed;) {
         uint8_t choice = decode_byte(&in);
-        size_t len = decode_big_endian(&in, 2);
-        struct rpc_call call = {&server, &session, &address, .uses_cell_blocks = choice & 1};
-        struct buf reply = {0};
+        const struct rpc_service *service = services[choice / 2 % ARRAY_SIZE(services)];
+        struct rpc_call call = {&server, &session, &address, .uses_cell_blocks = choice & 1,
+                                .shows_ttls = choice & 8};
+        struct buf frame = {0};
 
-        rc = rpc_dispatch(&call, services[choice / 2 % ARRAY_SIZE(services)],
-                          decode_bytes(&in, MIN(len, in.rest.len)), &reply);
-        if (rc == 0)
-            rc = check_reply(&call, buf_slice(&reply));
-        buf_release(&reply);
-        buf_release(&call.cells_out);
-        arena_release(&call.arena);
+        take_frame(&server, service, &in, &frame);
+        rc = run_call(&call, service, buf_slice(&frame));
+        buf_release(&frame);
     }
     client_service_stop(&server);
     session_release(&session);
     machine_end(&machine);
     return rc;
+}
+
+static int run_calls(struct slice input)
+{
+    return run_frames(input, take_frame_as_it_is);
+}
+
+static int run_messages(struct slice input)
+{
+    return run_frames(input, take_chosen_frame);
 }
 
 /* Succeeds if a reply has `expected` in it. */
@@ -137,6 +205,7 @@ static int run_zookeeper(struct slice input)
     "\0"
 
 static const struct slice call_examples[] = {EXAMPLE(GET_ROW_R), {0}};
+static const struct slice message_examples[] = {EXAMPLE("\1\0"), {0}}; /* a get of the row a */
 static const struct slice connection_examples[] = {
     EXAMPLE(GREETING GET_MASTER),
     EXAMPLE("Regist" GREETING "\377\377\377\377" GET_MASTER),
@@ -148,5 +217,6 @@ static const struct slice zookeeper_examples[] = {
 };
 
 const struct target rpc_calls_target = {"rpc_calls", run_calls, call_examples};
+const struct target rpc_messages_target = {"rpc_messages", run_messages, message_examples};
 const struct target rpc_connection_target = {"rpc_connection", run_connection, connection_examples};
 const struct target zookeeper_target = {"zookeeper", run_zookeeper, zookeeper_examples};
