@@ -1,4 +1,8 @@
-checks = static_library('checks', 'index_check.c', 'past_check.c', dependencies: test_support)
+checks = static_library(
+  'checks',
+  files('index_check.c', 'past_check.c', 'subject.c'),
+  dependencies: test_support,
+)
 
 foreach name, suites : {
   'change_time': ['unit'],
@@ -10,6 +14,7 @@ foreach name, suites : {
   'manifest': ['unit'],
   'memstore': ['unit'],
   'model': ['unit', 'threads'],
+  'model_threads': ['unit', 'threads'],
   'pins': ['unit', 'threads'],
   'preparation': ['unit', 'threads'],
   'raw': ['unit'],
