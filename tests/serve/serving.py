@@ -70,10 +70,10 @@ def junit_class_path():
 class Server:
     """`hbase` and `zookeeper` are its HOST:PORT addresses, and `mnt` is its mount, if any."""
 
-    def __init__(self, sandbox, flags=(), *, data="data", mount=False):
+    def __init__(self, sandbox, flags=(), *, data="data", mount=False, program="rowfs"):
         self.sandbox = sandbox
         self.mnt = sandbox.path / "mnt" if mount else None
-        self.command = f"exec rowfs serve {data} --listen 127.0.0.1:0 --zookeeper 0 "
+        self.command = f"exec {program} serve {data} --listen 127.0.0.1:0 --zookeeper 0 "
         self.command += " ".join([*flags, *(["--mount mnt"] if mount else [])])
         self.start()
 

@@ -8,6 +8,7 @@ import struct
 import time
 
 import pytest
+from serving import Server
 from wire import (
     APPEND,
     INCREMENT,
@@ -23,7 +24,7 @@ from wire import (
 
 from harness import wait_until
 
-STRANGER = 4242
+STRANGER, OWNER = 4242, 4243
 
 
 @pytest.fixture
@@ -71,6 +72,28 @@ def test_a_client_is_the_owner_of_its_socket(start, sandbox):
     batch = stranger.call("Multi", {1: {1: region("t,,1"), 3: {3: {1: "a"}}}})[1][0]
     assert b"AccessDeniedException" in batch
     assert b"mine" not in batch
+
+
+@pytest.mark.root
+@pytest.mark.parametrize("host", ["127.0.0.1", "[::1]"])
+def test_an_ordinary_users_server(sandbox, host):
+    """Its owner can do everything, and others only what a table's mode allows."""
+    sandbox.sh(f"install -d -o {OWNER} home; cp $(which rowfs) home")
+    become = f"setpriv --reuid {OWNER} --regid {OWNER} --clear-groups"
+    server = Server(
+        sandbox, [f"--listen {host}:0"], data="home/data", program=f"{become} home/rowfs"
+    )
+    assert server.hbase.startswith(host)
+    creation = {1: {1: {1: "default", 2: "t"}, 3: {1: "d"}}}
+    with denied():
+        Client(server.hbase, "MasterService", uid=STRANGER).call("CreateTable", creation)
+    Client(server.hbase, "MasterService", uid=OWNER).call("CreateTable", creation)
+    Client(server.hbase, uid=OWNER).mutate("t", "a", "mine")
+    stranger = Client(server.hbase, uid=STRANGER)
+    with denied():
+        stranger.mutate("t", "a", "theirs")
+    assert stranger.get("t", "a") == b"mine"
+    server.stop()
 
 
 @pytest.mark.root
@@ -184,6 +207,26 @@ def test_zookeeper_names_tables_only_to_readers_of_the_root(start, sandbox):
     name = read(children, "/hbase/rs")[1][8:].decode()
     assert name.startswith(server.hbase.replace(":", ","))
     assert [read(exists, f"/hbase/rs/{each}")[0] for each in (name, "other")] == [0, no_node]
+
+
+def test_calls_past_the_sixteenth_wait_their_turn(start):
+    """The client reads no reply, so each call that has started holds a thread."""
+    server = start()
+    client, deaf = Client(server.hbase), Client(server.hbase)
+    client.mutate("t", "a", bytes(8 * 2**20))
+    assert deaf.get("t", "b") == b"b"
+    deaf.socket.sendall(Client.frame("Mutate", mutation("t", "a", "+", APPEND)) * 20)
+    time.sleep(0.5)
+    assert 1 <= client.get("t", "a").count(b"+") <= 16
+    for _ in range(20):
+        deaf.receive()
+    assert client.get("t", "a").count(b"+") == 20
+
+
+def test_a_long_zookeeper_request_ends_its_connection(serve):
+    with dial(serve().zookeeper) as zookeeper:
+        zookeeper.sendall(struct.pack(">I", 64 * 1024 + 1))
+        assert zookeeper.recv(1) == b""
 
 
 def test_a_silent_connection_is_closed(serve):
