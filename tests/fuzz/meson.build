@@ -2,6 +2,7 @@ fuzz_targets = declare_dependency(
   link_with: static_library(
     'fuzz_targets',
     files(
+      'comparators.c',
       'hbase.c',
       'import.c',
       'log.c',

@@ -95,6 +95,20 @@ static void add_nested(struct maker *maker, uint32_t field, const ProtobufCMessa
     buf_release(&nested);
 }
 
+/* Half of the time, a field for which few values get any further has one of those. */
+static struct slice choose_text(struct maker *maker, const char *field)
+{
+    static const char *const usual[][2] = {
+        {"charset", "UTF-8"}, {"family", "a"}, {"qualifier", "q"}, {"row", "r"}, {"table", "t"},
+    };
+
+    for (size_t i = 0; i < ARRAY_SIZE(usual); i++) {
+        if (strcmp(field, usual[i][0]) == 0 && choose(maker, 2) == 0)
+            return slice_str(usual[i][1]);
+    }
+    return choose_bytes(maker);
+}
+
 static void add_field(struct maker *maker, const ProtobufCFieldDescriptor *field)
 {
     const ProtobufCEnumDescriptor *names = field->descriptor;
@@ -102,7 +116,7 @@ static void add_field(struct maker *maker, const ProtobufCFieldDescriptor *field
     if (field->type == PROTOBUF_C_TYPE_MESSAGE) {
         add_nested(maker, field->id, field->descriptor);
     } else if (field->type == PROTOBUF_C_TYPE_BYTES || field->type == PROTOBUF_C_TYPE_STRING) {
-        add_bytes(maker, field->id, choose_bytes(maker));
+        add_bytes(maker, field->id, choose_text(maker, field->name));
     } else if (field->type == PROTOBUF_C_TYPE_FLOAT) {
         buf_add_varint(maker->out, field->id << 3 | PROTOBUF_C_WIRE_TYPE_32BIT);
         buf_add_u32(maker->out, decode_u32(maker->choices));

@@ -205,7 +205,7 @@ static int run_zookeeper(struct slice input)
     "\0"
 
 static const struct slice call_examples[] = {EXAMPLE(GET_ROW_R), {0}};
-static const struct slice message_examples[] = {EXAMPLE("\1\0"), {0}}; /* a get of the row a */
+static const struct slice message_examples[] = {EXAMPLE("\1\0"), {0}}; /* a get of the row r */
 static const struct slice connection_examples[] = {
     EXAMPLE(GREETING GET_MASTER),
     EXAMPLE("Regist" GREETING "\377\377\377\377" GET_MASTER),

@@ -19,7 +19,7 @@ struct target {
 
 #define TARGETS(X) \
     X(log) X(store_file) X(manifest) X(names) X(paths) X(batch) X(sql) X(settings) X(import) \
-    X(hbase) X(rpc_calls) X(rpc_messages) X(rpc_connection) X(zookeeper)
+    X(hbase) X(rpc_calls) X(rpc_messages) X(rpc_connection) X(zookeeper) X(comparators)
 /* clang-format on */
 
 #define X(name) extern const struct target name##_target;
