@@ -149,7 +149,7 @@ static void parse_escaped_set(struct regex_parser *in)
         regex_give_up(in, fail(E_DO_NOT_RETRY, "rowfs does not support \\%c there", letter));
 }
 
-static int32_t take_class_char(struct regex_parser *in)
+static int32_t take_class_char(struct regex_parser *in, bool ends_range)
 {
     if (regex_take_syntax(in, "["))
         regex_refuse(in, "a character class within another");
@@ -157,7 +157,13 @@ static int32_t take_class_char(struct regex_parser *in)
         regex_refuse(in, "&& in a character class");
     if (in->rest.len == 0)
         regex_malformed(in, "a character class is not closed");
-    return regex_take_syntax(in, "\\") ? regex_take_escaped_char(in) : regex_take_char(in);
+    if (!regex_take_syntax(in, "\\"))
+        return regex_take_char(in);
+
+    /* Beside a dash, \v keeps its meaning from before Java 8. */
+    if ((ends_range || slice_starts_with(in->rest, SLICE("v-"))) && regex_take(in, "v"))
+        return '\v';
+    return regex_take_escaped_char(in);
 }
 
 /* A dash before the closing bracket stands for itself. */
@@ -178,8 +184,8 @@ static void parse_class(struct regex_parser *in)
     else
         emit(in, is_negated ? "[^" : "[");
     do {
-        int32_t low = take_class_char(in);
-        int32_t high = low != NO_CHAR && take_range_dash(in) ? take_class_char(in) : low;
+        int32_t low = take_class_char(in, false);
+        int32_t high = low != NO_CHAR && take_range_dash(in) ? take_class_char(in, true) : low;
 
         if (high < low)
             regex_malformed(in, "a range of characters is malformed");

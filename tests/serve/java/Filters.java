@@ -142,6 +142,17 @@ public class Filters extends Checks {
         same("r:f", forwards(t, regex("x?(?:k)?+[^-y]")));
     }
 
+    static void testAVerticalTabBesideADash() throws Exception {
+        Table t = create("f");
+        for (char c = '\t'; c <= '\r'; c++) {
+            t.put(new Put(b("r")).addColumn(F, F, 1, new byte[] {(byte) c}));
+            for (String pattern : List.of("[\\v-]", "[-\\v]", "[\\v-\\f]", "[\\t-\\v]")) {
+                boolean isMatch = Pattern.matches(pattern, String.valueOf(c));
+                same(isMatch ? "r:f" : "", forwards(t, regex(pattern)));
+            }
+        }
+    }
+
     static void testCostlyRegularExpressionsEnd() throws Exception {
         Table t = create("f");
         t.put(new Put(b("r")).addColumn(F, F, b("a".repeat(60) + "!")));

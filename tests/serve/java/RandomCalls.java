@@ -163,7 +163,9 @@ class RandomCalls {
         RandomFilters filters = new RandomFilters(dice, hasHistory);
         filters.isGet = true;
         if (dice.oneIn(3)) {
-            check.ifMatches(isAlone ? filters.tree() : filters.columnValue());
+            // With NEW_VERSION_BEHAVIOR, HBase shows the filter only the newest version.
+            check.ifMatches(new FilterList(new ColumnPaginationFilter(1000, 0),
+                isAlone ? filters.tree() : filters.columnValue()));
         } else if (dice.oneIn(4)) {
             check.ifNotExists(family(isAlone), qualifier());
         } else {
@@ -293,7 +295,9 @@ class RandomCalls {
             scan.setBatch(dice.between(1, 5));
         }
         if (dice.oneIn(8)) {
-            scan.setMaxResultSize(dice.pick(1, 300, 2000));
+            // Each server measures a page in its own way, and what such a filter ends depends on it.
+            int size = dice.pick(1, 300, 2000);
+            scan.setMaxResultSize(filters.mayStop ? 1 : size);
         }
         return scan.setAllowPartialResults(dice.oneIn(8))
             .setReadType(dice.pick(Scan.ReadType.values()));

@@ -22,7 +22,7 @@ class RandomFilters {
     boolean seesEveryRow;
 
     /** A tree has either filters that can end the scan at any cell, or ones that seek to rows. */
-    private final boolean mayStop;
+    final boolean mayStop;
 
     RandomFilters(Dice dice, boolean hasHistory) {
         this.dice = dice;
