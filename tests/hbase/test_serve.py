@@ -5,12 +5,13 @@ import re
 import subprocess
 from pathlib import Path
 
+import pytest
 from tests.serve.serving import Server
 
-from harness import TIMEOUT, needs_hbase
+from harness import SERVED, TIMEOUT
 
 
-@needs_hbase("second opinion on itself")
+@pytest.mark.skipif(SERVED, reason="it would compare rowfs serve with itself")
 def test_random_calls_get_the_same_replies(sandbox):
     """The small flush size makes rowfs answer from store files too."""
     seeds = int(os.environ.get("SEEDS", "1"))

@@ -1,5 +1,6 @@
 """Runs `rowfs serve`, and Java programs against it with HBase's own client."""
 
+import fcntl
 import functools
 import re
 import signal
@@ -29,10 +30,12 @@ def hbase_jars():
 def cached(name, inputs, make):
     """A folder beside HBase's jars, which make(folder) fills whenever the inputs change."""
     folder = hbase_jars().parent / f"{name}-{zlib.crc32(b''.join(map(Path.read_bytes, inputs)))}"
-    if not folder.exists():
-        partial = Path(tempfile.mkdtemp(dir=folder.parent))
-        make(partial)
-        partial.rename(folder)
+    with folder.with_name(f"{name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # CI runs several stages at once
+        if not folder.exists():
+            partial = Path(tempfile.mkdtemp(dir=folder.parent))
+            make(partial)
+            partial.rename(folder)
     return folder
 
 
