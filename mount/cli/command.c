@@ -19,7 +19,8 @@ static const struct command_option help_option = {"help", 'h', NULL, "show this 
 struct grammar {
     const struct command_option *options[OPTIONS_MAX];
     size_t count;
-    struct option names[OPTIONS_MAX + 1];
+    struct option names[2 * OPTIONS_MAX + 1];
+    size_t name_count;
     char letters[2 * OPTIONS_MAX + 2];
 };
 
@@ -27,13 +28,18 @@ static void grammar_add(struct grammar *grammar, const struct command_option *op
 {
     size_t index = grammar->count++;
     char *letter = strchr(grammar->letters, '\0');
-
-    grammar->options[index] = option;
-    grammar->names[index] = (struct option){
+    struct option name = {
         .name = option->name,
         .has_arg = option->value ? required_argument : no_argument,
         .val = FIRST_OPTION_CODE + (int)index,
     };
+
+    grammar->options[index] = option;
+    grammar->names[grammar->name_count++] = name;
+    if (option->abbreviation) {
+        name.name = option->abbreviation;
+        grammar->names[grammar->name_count++] = name;
+    }
     if (option->letter) {
         letter[0] = option->letter;
         letter[1] = option->value ? ':' : '\0';

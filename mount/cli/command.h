@@ -22,6 +22,7 @@ struct command_option {
     char letter;       /* or 0 */
     const char *value; /* what --help calls its value; NULL if it takes none */
     const char *help;
+    const char *abbreviation; /* a released one that a newer option would make ambiguous */
 };
 
 struct given_option {

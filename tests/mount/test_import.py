@@ -77,6 +77,11 @@ def test_a_dry_run_counts_and_writes_nothing(fs):
     assert (fs / "t/.cells").read_bytes() == before
 
 
+def test_a_released_abbreviation_keeps_its_meaning(fs):
+    assert "2 rows, 3 cells" in load(fs, PEOPLE, "--d")  # though --decimal starts with it too
+    fs.sh("ls", "")
+
+
 def test_changed_only_writes_just_the_changed_percent(fs):
     def text(changed):
         return "k,a,b,c,e\n" + "".join(

@@ -283,7 +283,7 @@ static const struct command_option options[] = {
     {"skip-bad", 0, "FILE", "put bad lines in FILE, and import the rest"},
     {"changed-only", 0, NULL, "write only the cells that differ"},
     {"prune", 0, NULL, "delete the rows that the input lacks"},
-    {"dry-run", 'n', NULL, "check and count, but write nothing"},
+    {"dry-run", 'n', NULL, "check and count, but write nothing", .abbreviation = "d"},
     {0},
 };
 
