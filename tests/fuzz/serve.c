@@ -139,8 +139,12 @@ static int run_frames(struct slice input, frame_taker *take_frame)
     for (struct decoder in = {input}; in.rest.len && !in.failed;) {
         uint8_t choice = decode_byte(&in);
         const struct rpc_service *service = services[choice / 2 % ARRAY_SIZE(services)];
-        struct rpc_call call = {&server, &session, &address, .uses_cell_blocks = choice & 1,
-                                .shows_ttls = choice & 8};
+        struct rpc_call call = {&server,
+                                &session,
+                                &address,
+                                .uses_cell_blocks = choice & 1,
+                                .shows_ttls = choice & 8,
+                                .client_release = choice & 16 ? 0 : HBASE_RELEASE(2, 6)};
         struct buf frame = {0};
 
         take_frame(&server, service, &in, &frame);
@@ -163,12 +167,28 @@ static int run_messages(struct slice input)
     return run_frames(input, take_chosen_frame);
 }
 
+/* Nothing changes it, so all inputs share it. */
+static struct session *read_only_session(void)
+{
+    static struct workload workload;
+    static struct machine machine;
+    static struct session session;
+
+    if (!machine.store) {
+        machine = (struct machine){&workload, sim_new(0)};
+        assert_ok(machine_open(&machine));
+        fill(machine.store);
+        session_init(&session, machine.store, true);
+        session.heat.touched = true; /* so that no sampler starts */
+    }
+    return &session;
+}
+
 /* Succeeds if a reply has `expected` in it. */
 static int converse(void (*serve)(struct peer *, void *), struct slice input, const char *expected)
 {
     static const struct rpc_service *const services[] = {&registry_service, NULL};
-    struct session storeless = {.heat.touched = true}; /* so that no sampler starts */
-    struct hbase_server server = server_of(&storeless, services);
+    struct hbase_server server = server_of(read_only_session(), services);
     struct buf replies = {0};
     int ends[2];
 
@@ -213,6 +233,8 @@ static const struct slice connection_examples[] = {
 };
 static const struct slice zookeeper_examples[] = {
     EXAMPLE(ZOOKEEPER_HANDSHAKE "\0\0\0\32\0\0\0\1\0\0\0\4\0\0\0\15/hbase/master\0"),
+    EXAMPLE(ZOOKEEPER_HANDSHAKE "\0\0\0\33\0\0\0\1\0\0\0\4\0\0\0\16/hbase/table/t\0"
+                                "\0\0\0\26\0\0\0\2\0\0\0\10\0\0\0\11/hbase/rs\0"),
     {0},
 };
 
