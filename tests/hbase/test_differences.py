@@ -18,7 +18,8 @@ NO_ROWS = b"\x0f\0\x02\x0c\0\0\0\0\0"
 SHOW = r"""
     find t | sort
     sed -E 's,/[0-9]{13}\t,/clock\t,' t/.cells
-    cat t/.count t/.jsonl t/.reverse/.limit/2/.csv t/.where/d:x=3/.tsv t/.at/5/.cells t/.sum/d:x
+    cat t/.count t/.jsonl t/.reverse/.limit/2/.csv t/.where/d:x=3/.tsv t/.at/5/.cells
+    cat t/.sum/d:x 2>&1 || echo 'a binary counter has no sum'
 """
 
 
