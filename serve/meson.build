@@ -12,6 +12,7 @@ serve_sources = files(
   'admin/services.c',
   'admin/snapshots.c',
   'admin/tables.c',
+  'data/batch_order.c',
   'data/change.c',
   'data/client.c',
   'data/get.c',

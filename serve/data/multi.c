@@ -1,5 +1,6 @@
 #include "serve/data/multi.h"
 
+#include "serve/data/batch_order.h"
 #include "serve/data/get.h"
 #include "serve/data/write.h"
 #include "serve/rpc/dispatch.h"
@@ -8,21 +9,34 @@
 /* Once a reply has this much, the client is told to send the remaining actions again. */
 #define FULL_REPLY_BYTES (100 * MIB)
 
-/* One region's part of the request. The three arrays are in step. */
+/* One region's part of the request. */
 struct region_work {
     const Pb__RegionAction *request;
     const Pb__Condition *condition;
     size_t full_at; /* bytes_held() once the reply is full */
     struct atomic_write write;
     Pb__Action **actions;
-    struct client_change *changes; /* without a message where the action is no mutation */
     Pb__ActionResult **results;
     size_t count;
+
+    /* In the order in which they run. One has no message if its action is no mutation. */
+    struct client_change *changes;
+    size_t *places; /* of each change's action; NULL if that is its own place */
 };
 
 static bool is_atomic(const struct region_work *work)
 {
     return work->request->atomic || work->condition;
+}
+
+static size_t place_of(const struct region_work *work, size_t at)
+{
+    return work->places ? work->places[at] : at;
+}
+
+static Pb__ActionResult *result_of(const struct region_work *work, size_t at)
+{
+    return work->results[place_of(work, at)];
 }
 
 /* The cells of a reply are in its cell block, or with its other parts in the arena. */
@@ -73,7 +87,7 @@ static int write_together(struct rpc_call *call, struct region_work *work, size_
 
     int rc = nothing ? write_atomically(call, &work->write) : -ENOMEM;
     for (size_t i = 0; rc == 0 && i < count; i++)
-        work->results[first + i]->result = i ? nothing : work->write.result;
+        result_of(work, first + i)->result = i ? nothing : work->write.result;
     return rc;
 }
 
@@ -85,7 +99,7 @@ int refuse_coprocessor(const Pb__ServiceCall *service_call)
 
 static int run_action(struct rpc_call *call, struct region_work *work, size_t at)
 {
-    const Pb__Action *action = work->actions[at];
+    const Pb__Action *action = work->actions[place_of(work, at)];
     const struct schema *schema = work->write.schema;
 
     if (action->mutation)
@@ -97,7 +111,7 @@ static int run_action(struct rpc_call *call, struct region_work *work, size_t at
         return fail(E_DO_NOT_RETRY, "an action needs a get or a mutation");
 
     int rc = session_permit_schema(call->session, schema, R_OK);
-    return rc < 0 ? rc : get_row(call, schema, action->get, &work->results[at]->result);
+    return rc < 0 ? rc : get_row(call, schema, action->get, &result_of(work, at)->result);
 }
 
 /* Gives all the actions from `first` on one exception, so that the reply's memory stops growing. */
@@ -106,36 +120,31 @@ static int put_off(struct rpc_call *call, struct region_work *work, size_t first
     Pb__NamedBytes *exception = rpc_exception_pair(call, fail_as_full());
 
     for (size_t i = first; i < work->count; i++)
-        work->results[i]->exception = exception;
+        result_of(work, i)->exception = exception;
     return exception ? 0 : -ENOMEM;
 }
 
-static size_t count_puts(const struct region_work *work, size_t first)
-{
-    size_t end = first;
-
-    while (work->write.schema && end < work->count && work->changes[end].message &&
-           work->changes[end].message->type == PB__MUTATION__TYPE__PUT)
-        end++;
-    return end - first;
-}
-
-/* Each action succeeds or fails by itself. A run of puts is one write, unless that fails. */
+/* Each action succeeds or fails by itself, so a write of several that fails is taken apart. */
 static int run_separately(struct rpc_call *call, struct region_work *work)
 {
-    for (size_t at = 0, failed_run_end = 0; at < work->count;) {
-        size_t puts = at < failed_run_end ? 0 : count_puts(work, at);
+    work->places = batch_order_sort(&call->arena, work->changes, work->count);
+    if (!work->places)
+        return -ENOMEM;
+    for (size_t at = 0, failed_end = 0; at < work->count;) {
+        size_t together = at < failed_end || !work->write.schema
+                              ? 0
+                              : batch_order_next_write(work->changes + at, work->count - at);
 
         if (bytes_held(call) > work->full_at)
             return put_off(call, work, at);
-        if (puts > 1 && write_together(call, work, at, puts) == 0) {
-            at += puts;
+        if (together > 1 && write_together(call, work, at, together) == 0) {
+            at += together;
             continue;
         }
-        failed_run_end = MAX(failed_run_end, at + puts);
+        failed_end = MAX(failed_end, at + together);
 
         int rc = run_action(call, work, at);
-        if (rc < 0 && !(work->results[at]->exception = rpc_exception_pair(call, rc)))
+        if (rc < 0 && !(result_of(work, at)->exception = rpc_exception_pair(call, rc)))
             return -ENOMEM;
         at++;
     }

@@ -159,6 +159,31 @@ class Data extends Checks {
         same("a q r x", rows(t, new Scan()));
     }
 
+    /** HBase's Import sends a row's marker, and then the versions that it covers. */
+    static void testABatchsPutsAndDeletesActAtOnce() throws Exception {
+        Table t = create("a");
+        t.put(new Put(B).addColumn(A, Q, 1, X));
+        Object[] results = new Object[7];
+        t.batch(List.of(new Delete(R, 200), new Put(B).addColumn(A, Q, 2, X), new Get(B),
+            new Put(A).addColumn(A, Q, X), new Delete(B).addColumn(A, Q),
+            new Put(R).addColumn(A, Q, 100, X), new Put(R).addColumn(A, X, 300, X)), results);
+        same("aq1", keys((Result) results[2]));
+        same("aq2", keys(t.get(new Get(B).readAllVersions())));
+        same("ax300", keys(t.get(new Get(R).readAllVersions())));
+        same("a b r", rows(t, new Scan()));
+    }
+
+    static void testAFailedActionLeavesTheRestOfItsRowSimultaneous() throws Exception {
+        Table t = create("a");
+        t.put(new Put(R).addColumn(A, X, 1, X));
+        List<Row> actions = List.of(new Delete(R).addColumns(A, Q, 200),
+            new Put(R).addColumn(X, Q, X), new Put(R).addColumn(A, Q, 100, X).addColumn(A, X, 2, X),
+            new Delete(R).addColumn(A, X));
+        refused(RetriesExhaustedWithDetailsException.class, "1 action",
+            () -> t.batch(actions, new Object[4]));
+        same("ax2", keys(t.get(new Get(R).readAllVersions())));
+    }
+
     static void testCellTtl() throws Exception {
         Table t = create("a");
         long now = System.currentTimeMillis();

@@ -231,11 +231,13 @@ public class Differential {
             int kind = dice.nextInt(10);
             if (kind < 4) {
                 Row action = random.write(dice.row(), true);
-                isSame = call(action) & checkRows(action, List.of(action));
+                isSame = RandomCalls.mayCountTwice(List.of(action))
+                    || call(action) & checkRows(action, List.of(action));
             } else if (kind < 5) {
                 List<Row> batch = random.batch();
-                isSame = compare(batch, true, table -> sendBatch(table, batch))
-                    & checkRows(batch, batch);
+                isSame = RandomCalls.mayCountTwice(batch)
+                    || compare(batch, true, table -> sendBatch(table, batch))
+                        & checkRows(batch, batch);
             } else if (kind < 7) {
                 call(random.get(dice.row(), true));
             } else {

@@ -1,5 +1,8 @@
 import java.io.IOException;
 import java.util.*;
+import java.util.stream.Stream;
+import org.apache.hadoop.hbase.Cell;
+import org.apache.hadoop.hbase.CellUtil;
 import org.apache.hadoop.hbase.client.*;
 import org.apache.hadoop.hbase.filter.*;
 import org.apache.hadoop.hbase.io.TimeRange;
@@ -196,16 +199,62 @@ class RandomCalls {
         return dice.oneIn(6) ? rowMutations(row) : mutation(row, true);
     }
 
-    /** Each has a row to itself, since HBase promises no order within a batch. */
+    /** A condition or a RowMutations has a row to itself, since the client sends it apart. */
     List<Row> batch() throws IOException {
         Set<byte[]> rows = new TreeSet<>(Bytes.BYTES_COMPARATOR);
         List<Row> actions = new ArrayList<>();
         for (byte[] row : dice.several(1, 6, dice::row)) {
-            if (rows.add(row)) {
+            if (!rows.add(row)) {
+                continue;
+            }
+            if (dice.oneIn(2)) {
                 actions.add(dice.oneIn(3) ? get(row, false) : write(row, false));
+                continue;
+            }
+            for (Row action : severalOn(row)) {
+                actions.add(dice.nextInt(actions.size() + 1), action);
             }
         }
         return actions;
+    }
+
+    /** Only the first may write at the present, since the clock may tick between two of them. */
+    List<Row> severalOn(byte[] row) throws IOException {
+        written.clear();
+        List<Row> actions = new ArrayList<>(List.of(mutation(row, true)));
+        for (int left = dice.between(1, 3); left > 0; left--) {
+            Row next = dice.oneIn(5) ? get(row, false)
+                : dice.oneIn(2)      ? delete(row, true)
+                                     : put(row, true);
+            if (cellsOf(List.of(next)).noneMatch(
+                    cell -> !CellUtil.isDelete(cell) && cell.getTimestamp() == NOW)) {
+                actions.add(next);
+            }
+        }
+        return actions;
+    }
+
+    static Stream<Cell> cellsOf(List<? extends Row> actions) {
+        return actions.stream().flatMap(action -> {
+            if (action instanceof CheckAndMutate conditional) {
+                return cellsOf(List.of(conditional.getAction()));
+            } else if (action instanceof RowMutations several) {
+                return cellsOf(several.getMutations());
+            } else if (action instanceof Mutation mutation) {
+                return mutation.getFamilyCellMap().values().stream().flatMap(List::stream);
+            }
+            return Stream.empty();
+        });
+    }
+
+    /** HBase counts a version twice if the write that replaces it also deletes a version there. */
+    static boolean mayCountTwice(List<? extends Row> actions) {
+        return cellsOf(actions).anyMatch(put -> !CellUtil.isDelete(put) && put.getTimestamp() != NOW
+            && cellsOf(actions).anyMatch(marker -> CellUtil.matchingRows(put, marker)
+                && CellUtil.matchingFamily(put, marker)
+                && (marker.getType() == Cell.Type.DeleteFamilyVersion
+                    || marker.getType() == Cell.Type.Delete
+                        && CellUtil.matchingQualifier(put, marker))));
     }
 
     // Reads.
