@@ -193,6 +193,9 @@ void schema_format_hbase_attributes(const struct schema *schema, struct buf *out
 int schema_copy_hbase_attributes(struct schema *draft, const struct schema *from);
 void schema_drop_hbase_attributes(struct schema *draft, struct slice family);
 
+/* Set while HBase's clients have disabled the table. A restore leaves it as it is. */
+#define DISABLED_ATTRIBUTE "hbase_disabled"
+
 /* An attribute's value, empty if unset. Setting one to nothing removes it. */
 struct slice schema_attribute(const struct schema *schema, const char *key);
 int schema_set_attribute(struct schema *draft, const char *key, struct slice value);

@@ -270,27 +270,28 @@ static int restore(struct session *session, uint64_t table, const struct schema 
     return rc < 0 ? rc : drop_undo_snapshot(session, table);
 }
 
-static int keep_disabled(struct schema *draft, void *arg)
-{
-    (void)arg;
-    return mark_disabled(draft, true);
-}
-
 static int restore_in_place(struct session *session, const struct schema *table,
                             const struct schema *snapshot)
 {
     int rc = require_disabled(table);
 
-    if (rc == 0)
-        rc = restore(session, table->id, snapshot);
-    return rc < 0 ? rc : session_alter(session, table->id, keep_disabled, NULL);
+    return rc < 0 ? rc : restore(session, table->id, snapshot);
 }
 
-static int finish_clone(struct schema *draft, void *name)
-{
-    int rc = mark_disabled(draft, false);
+struct clone_request {
+    struct slice name;
+    const struct schema *snapshot;
+};
 
-    return rc < 0 ? rc : schema_set_name(draft, *(struct slice *)name);
+/* A restore leaves these settings as the table had them, and a new table has none. */
+static int finish_clone(struct schema *draft, void *arg)
+{
+    const struct clone_request *request = arg;
+
+    draft->history.keep_ms = request->snapshot->history.keep_ms;
+    draft->keep_changes_ms = request->snapshot->keep_changes_ms;
+    draft->keep_changes_size = request->snapshot->keep_changes_size;
+    return schema_set_name(draft, request->name);
 }
 
 /* A new table that is restored from the snapshot shares its files, so no cell is copied. */
@@ -312,7 +313,8 @@ static int clone_as(struct rpc_call *call, struct slice name, const struct schem
     if (rc == 0)
         rc = restore(session, clone->id, snapshot);
     if (rc == 0)
-        rc = session_alter(session, clone->id, finish_clone, &name);
+        rc = session_alter(session, clone->id, finish_clone,
+                           &(struct clone_request){name, snapshot});
     schema_unref(clone);
     schema_unref(draft);
     if (rc == 0)

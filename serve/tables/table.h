@@ -5,9 +5,6 @@
 
 #define META_TABLE "hbase:meta"
 
-/* The schema attribute that is set while a table is disabled. */
-#define DISABLED_ATTRIBUTE "hbase_disabled"
-
 /* The name in the store. It lies in the arena or in `name`. */
 int table_name_from_pb(struct arena *arena, const Pb__TableName *name, struct slice *stored);
 

@@ -195,7 +195,10 @@ static int restore(struct catalog *draft, void *arg)
     schema->uid = own->uid;
     schema->gid = own->gid;
 
-    rc = put_clone(draft, snapshot, schema, table->runtime);
+    rc =
+        schema_set_attribute(schema, DISABLED_ATTRIBUTE, schema_attribute(own, DISABLED_ATTRIBUTE));
+    if (rc == 0)
+        rc = put_clone(draft, snapshot, schema, table->runtime);
     schema_unref(schema);
     return rc;
 }

@@ -123,6 +123,26 @@ class WithMount extends Checks {
         same(rows, drain(t.getScanner(new Scan().setReversed(true))));
     }
 
+    static void testARestoreInTheMountLeavesTheTablesState() throws Exception {
+        TableName name = create("d").getName();
+        admin.snapshot("enabled", name);
+        admin.disableTable(name);
+        admin.snapshot("disabled", name);
+        sh("echo restore enabled > $T/.ctl");
+        same(true, admin.isTableDisabled(name));
+        admin.enableTable(name);
+        sh("echo restore disabled > $T/.ctl");
+        same(true, admin.isTableEnabled(name));
+    }
+
+    static void testACloneKeepsTheSettingsOfHistory() throws Exception {
+        sh("rowfs create $T d history=1d keep_changes=2d; echo put r/d:q old > $T/.batch");
+        admin.snapshot("remembering", table().getName());
+        admin.cloneSnapshot("remembering", TableName.valueOf(testName + "2"));
+        same(sh("cat $T/.schema"), sh("cat ${T}2/.schema"));
+        same("old", sh("sleep 0.01; t=$(date +%s%3N); sleep 0.01; rm ${T}2/r/d:q; cat ${T}2/.at/$t/r/d:q"));
+    }
+
     static void testASaltedTableScansInOrder() throws Exception {
         sh("rowfs create $T d salt=4");
         same(fill("a", "b", "c", "d", "e"), drain(table().getScanner(new Scan())));
