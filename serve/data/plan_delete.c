@@ -190,18 +190,17 @@ static int add_marker(struct write_plan *plan, const struct mutation *place, enu
                                         place->qualifier, .version = timestamp, .marker = marker});
 }
 
-static int mark_range(struct write_plan *plan, const struct doomed *doomed)
+static int mark_range(struct write_plan *plan, struct mutation place, int64_t timestamp)
 {
-    struct mutation place = doomed->whole;
     int rc = 0;
 
     if (place.kind != MUTATION_DELETE_ROW)
         return add_marker(plan, &place,
                           place.kind == MUTATION_DELETE_FAMILY ? MARKER_FAMILY : MARKER_COLUMN,
-                          doomed->highest);
+                          timestamp);
     for (size_t i = 0; rc == 0 && i < plan->schema->family_count; i++) {
         place.family = slice_str(plan->schema->families[i].name);
-        rc = add_marker(plan, &place, MARKER_FAMILY, doomed->highest);
+        rc = add_marker(plan, &place, MARKER_FAMILY, timestamp);
     }
     return rc;
 }
@@ -227,8 +226,9 @@ static int delete_up_to(struct write_plan *plan, struct mutation whole, int64_t 
 
     doomed.whole.made_ms = plan->now_ms; /* so that its marker covers it */
 
+    /* A marker that was ahead of the clock would seem to cover the puts that follow it. */
     int rc = delete_range(plan, &doomed, has_timestamp);
-    return rc < 0 ? rc : mark_range(plan, &doomed);
+    return rc < 0 ? rc : mark_range(plan, doomed.whole, has_timestamp ? timestamp : plan->now_ms);
 }
 
 /* A family's marker does not reach the versions that are deleted already, and kept. */

@@ -16,15 +16,21 @@ struct newer_entries {
     bool has_delete;
 };
 
+static int check_now_and_then(size_t step)
+{
+    if (step % ENTRIES_PER_CHECK < ENTRIES_PER_CHECK - 1)
+        return 0;
+    task_will_block();
+    return task_check();
+}
+
 static int add_cell(struct raw_rows *raw, struct raw_cell cell)
 {
     struct entry_position position;
+    int rc = check_now_and_then(raw->count);
 
-    if (raw->count % ENTRIES_PER_CHECK == ENTRIES_PER_CHECK - 1) {
-        task_will_block();
-        if (task_is_interrupted())
-            return task_check();
-    }
+    if (rc < 0)
+        return rc;
     cell.age = raw->count;
     history_defer_value(raw->history, &cell.entry, &position);
     if (!cell.entry.item && arena_keep(&raw->values, &cell.entry.value) < 0)
@@ -36,7 +42,7 @@ static int add_stand_in(struct raw_rows *raw, enum marker marker, int64_t versio
 {
     struct entry entry = {.kind = ENTRY_MARKER, .version = version};
 
-    return add_cell(raw, (struct raw_cell){entry, marker, .is_stand_in = true});
+    return version < 0 ? 0 : add_cell(raw, (struct raw_cell){entry, marker, .is_stand_in = true});
 }
 
 static int add_put(struct raw_rows *raw, const struct entry *put, struct newer_entries *newer)
@@ -60,10 +66,8 @@ static int add_entry(struct raw_rows *raw, const struct entry *entry, struct new
     case ENTRY_MARKER:
         return add_cell(raw, (struct raw_cell){*entry, entry_marker(entry)});
     case ENTRY_DELETE:
-        /* A stand-in must not seem to cover what was written after the delete. */
         newer->has_delete = true;
-        return entry->version < newer->lowest_put ? add_stand_in(raw, MARKER_COLUMN, entry->version)
-                                                  : 0;
+        return add_stand_in(raw, MARKER_COLUMN, MIN(entry->version, newer->lowest_put - 1));
     case ENTRY_DELETE_VERSION:
         newer->floor = MAX(newer->floor, entry->extra);
         return add_stand_in(raw, MARKER_VERSION, entry->version);
@@ -153,6 +157,20 @@ static bool has_expired(const struct read_rule *rule, int64_t version, int64_t r
     return version < rule->expired_before && MAX(rank, 1) > rule->retention.min_versions;
 }
 
+/* Whether a stand-in's version was put again after the delete. The cells are sorted. */
+static bool is_overtaken(const struct raw_cell *stand_in, const struct raw_cell *end)
+{
+    const struct raw_cell *next = stand_in;
+
+    if (!stand_in->is_stand_in || stand_in->marker != MARKER_VERSION)
+        return false;
+    while (next < end && next->marker != MARKER_NONE &&
+           next->entry.version == stand_in->entry.version)
+        next++;
+    return next < end && next->entry.version == stand_in->entry.version &&
+           next->age < stand_in->age;
+}
+
 static int choose_cells(struct raw_rows *raw)
 {
     struct column_cover cover = {-1, -1};
@@ -170,7 +188,8 @@ static int choose_cells(struct raw_rows *raw)
             cell.entry.version == previous.entry.version && cell.marker == previous.marker;
 
         previous = cell;
-        if (repeats || !is_shown(raw, &cover, &cell))
+        if (repeats || !is_shown(raw, &cover, &cell) ||
+            is_overtaken(&raw->cells[i], raw->cells + count))
             continue;
         rank += cell.marker == MARKER_NONE;
         if (has_expired(raw->history->rule, cell.entry.version, rank))
@@ -197,9 +216,41 @@ static int read_column(struct raw_rows *raw)
     return rc < 0 ? rc : choose_cells(raw);
 }
 
+/* Reads ahead through the row, whose newest delete the source is at, and comes back. */
+static int find_lowest_later_put(struct raw_rows *raw, int64_t *lowest)
+{
+    struct iterator *source = raw->history->source;
+    const struct entry *entry = &source->entry;
+    int rc = 0;
+
+    for (size_t step = 0; rc == 0 && source->valid && key_has_stem(entry->key, raw->stem); step++) {
+        if (entry_is_put(entry) && entry->sequence > raw->row_delete_sequence)
+            *lowest = MIN(*lowest, entry->version);
+        rc = check_now_and_then(step);
+        if (rc == 0)
+            rc = iterator_next(source);
+    }
+    return rc < 0 ? rc : iterator_seek(source, buf_slice(&raw->history->key));
+}
+
+static int gather_row_deletes(struct raw_rows *raw)
+{
+    struct iterator *source = raw->history->source;
+    int64_t lowest_put = VERSION_MAX;
+
+    raw->row_delete_sequence = source->entry.sequence;
+
+    int rc = find_lowest_later_put(raw, &lowest_put);
+    while (rc == 0 && iterator_is_at(source, buf_slice(&raw->history->key))) {
+        rc = add_stand_in(raw, MARKER_FAMILY, MIN(source->entry.version, lowest_put - 1));
+        if (rc == 0)
+            rc = iterator_next(source);
+    }
+    return rc;
+}
+
 int raw_rows_enter(struct raw_rows *raw, struct history_walk *history, struct slice stem)
 {
-    struct iterator *source = history->source;
     int rc = key_from_stem(&history->key, stem, KEY_ROW, SLICE(""));
 
     forget_column(raw);
@@ -208,12 +259,8 @@ int raw_rows_enter(struct raw_rows *raw, struct history_walk *history, struct sl
     raw->stem = stem;
     raw->row_delete_sequence = 0;
     raw->family_covered_to = -1;
-    while (rc == 0 && iterator_is_at(source, buf_slice(&history->key))) {
-        raw->row_delete_sequence = MAX(raw->row_delete_sequence, source->entry.sequence);
-        rc = add_stand_in(raw, MARKER_FAMILY, source->entry.version);
-        if (rc == 0)
-            rc = iterator_next(source);
-    }
+    if (rc == 0 && iterator_is_at(history->source, buf_slice(&history->key)))
+        rc = gather_row_deletes(raw);
 
     /* A family's markers are in the column with no qualifier. */
     if (rc == 0)

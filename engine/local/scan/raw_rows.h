@@ -3,7 +3,8 @@
  * stored. A delete that has no marker is shown as the marker nearest to it.
  *
  * Applying what is shown to another table must not bring a deleted version back. So such a version
- * is shown only together with a marker that covers it.
+ * is shown only together with a marker that covers it. Nor must it lose a version that was written
+ * after a delete, so a stand-in is dated below all of those.
  */
 #pragma once
 

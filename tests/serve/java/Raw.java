@@ -47,6 +47,25 @@ class Raw extends WithMount {
         same(true, raw(t).startsWith("DeleteFamily "));
     }
 
+    /** A copy of such a scan would lose the put. */
+    static void testNoMarkerCoversALaterPut() throws Exception {
+        Table t = create("d");
+        sh("echo put r/d:q old > $T/.batch");
+        sh("printf 'begin\\ndel r\\nput r/d:q v\\ncommit\\n' > $T/.batch");
+        same(true, isPutAboveMarkers(t));
+        sh("yes 'incr r/d:n' | head -20000 | rowfs batch $T");
+        t.delete(new Delete(R));
+        Thread.sleep(2);
+        t.put(new Put(R).addColumn(D, Q, b("v")));
+        same(true, isPutAboveMarkers(t));
+    }
+
+    static boolean isPutAboveMarkers(Table table) throws Exception {
+        long put = table.get(new Get(R)).getColumnLatestCell(D, Q).getTimestamp();
+        Cell newestMarker = table.get(new Get(R).setAttribute("_raw_", new byte[] {-1})).rawCells()[0];
+        return CellUtil.isDelete(newestMarker) && newestMarker.getTimestamp() < put;
+    }
+
     static void testAMarkerIsNoChange() throws Exception {
         sh("rowfs create $T d d:versions=5 keep_changes=1d index=d:q");
         Table t = table();

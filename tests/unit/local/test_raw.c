@@ -89,10 +89,14 @@ static void a_delete_without_a_marker_has_a_stand_in(void **state)
     assert_raw(rig, table, "Cq10 q1 Vx1 x1");
 
     apply(rig, at(table, MUTATION_PUT, "q", 5));
-    assert_raw(rig, table, "q5 Vx1 x1");
+    assert_raw(rig, table, "q5 Cq4 q1 Vx1 x1");
+    apply(rig, at(table, MUTATION_PUT, "x", 1));
+    assert_raw(rig, table, "q5 Cq4 q1 x1");
     row.made_ms = 20;
     apply(rig, row);
     assert_raw(rig, table, "F20 q5 q1 x1");
+    apply(rig, at(table, MUTATION_PUT, "y", 20));
+    assert_raw(rig, table, "F19 q5 q1 x1 y20");
 }
 
 static void a_dated_delete_can_require_the_versions_that_it_takes(void **state)
@@ -169,8 +173,11 @@ static bool covers(const struct cell *marker, const struct cell *put)
                                             : marker->version >= put->version;
 }
 
-/* Every visible version is shown, and every other one that is shown is covered by a marker. */
-static void check_raw(struct rig *rig, uint64_t table, const struct model *model)
+/*
+ * Every visible version is shown, and every other one that is shown is covered by a marker. Only a
+ * client's own marker may cover a visible one.
+ */
+static void check_raw(struct rig *rig, uint64_t table, const struct model *model, bool has_markers)
 {
     struct scan scan = {table, .is_raw = true};
     struct buf visible = {0}, shown = {0}, line = {0};
@@ -185,18 +192,20 @@ static void check_raw(struct rig *rig, uint64_t table, const struct model *model
     model_scan(model, &(struct scan){.max_versions = ALL_VERSIONS}, rig->now_ms, &visible);
     assert_ok(store_scan(rig->store, &scan, &cursor));
     while (assert_ok(cursor_next(cursor, &cell))) {
-        bool is_explained = cell.marker != MARKER_NONE;
+        bool is_covered = false;
 
         assert_true(count == 0 || is_in_order(&cells[count - 1], &cell));
         buf_set(&line, SLICE("\n"));
         cell_to_text(&cell, false, &line);
-        if (!is_explained &&
-            (is_explained = memmem(visible.data, visible.len, line.data, line.len)))
-            cell_to_text(&cell, false, &shown);
         for (size_t i = 0; i < count; i++)
-            is_explained |= covers(&cells[i], &cell);
-        if (!is_explained)
+            is_covered |= covers(&cells[i], &cell);
+        if (cell.marker == MARKER_NONE && memmem(visible.data, visible.len, line.data, line.len)) {
+            cell_to_text(&cell, false, &shown);
+            if (is_covered && !has_markers)
+                fail_msg("a stand-in covers %.80s", buf_cstr(&line));
+        } else if (cell.marker == MARKER_NONE && !is_covered) {
             fail_msg("no marker covers %.80s", buf_cstr(&line));
+        }
         assert_ok(arena_keep(&keys, &cell.row));
         assert_ok(arena_keep(&keys, &cell.qualifier));
         assert_ok(array_append(cells, count, capacity, cell));
@@ -227,16 +236,19 @@ static void replaying_a_raw_scan_loses_nothing_and_revives_nothing(void **state)
         assert_ok(store_schema(rig->store, table, &schema));
 
         struct model *model = model_new(schema);
+        bool has_markers = seed / ARRAY_SIZE(schemas) % 2;
         for (int step = 0; step < 300; step++) {
             struct mutation mutation = random_mutation(&rng, table, rig->now_ms);
 
+            if (mutation.kind == MUTATION_MARKER && !has_markers)
+                continue;
             apply(rig, mutation);
             assert_ok(model_apply(model, &mutation, rig->now_ms));
             rig->now_ms += (int64_t)rng_below(&rng, 3);
             if (rng_one_in(&rng, 8))
                 rig_admin(rig, table, verbs[rng_below(&rng, ARRAY_SIZE(verbs))], "");
             if (rng_one_in(&rng, 3))
-                check_raw(rig, table, model);
+                check_raw(rig, table, model, has_markers);
         }
         model_free(model);
         schema_unref(schema);
