@@ -20,6 +20,7 @@ serve_sources = files(
   'data/multi_row.c',
   'data/plan_delete.c',
   'data/plan_delta.c',
+  'data/plan_order.c',
   'data/plan_reads.c',
   'data/results.c',
   'data/row_reader.c',

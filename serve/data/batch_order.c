@@ -46,7 +46,7 @@ static int compare_placed(const void *left, const void *right)
 
 static int sort_step(struct client_change *changes, size_t *places, size_t count)
 {
-    struct placed_change *placed = mem_alloc(count * sizeof(*placed));
+    struct placed_change *placed = mem_array(count, sizeof(*placed));
 
     if (!placed)
         return -ENOMEM;

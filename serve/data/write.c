@@ -106,11 +106,13 @@ static int plan_changes(struct write_plan *plan, struct atomic_write *write)
         if (write->changes[i].message->type == PB__MUTATION__TYPE__DELETE)
             rc = plan_version_deletes(plan, &write->changes[i]);
     }
+
+    size_t version_deletes_end = plan->batch.count;
     for (size_t i = 0; rc == 0 && i < write->count; i++) {
         if (write->changes[i].message->type == PB__MUTATION__TYPE__DELETE)
             rc = plan_range_deletes(plan, &write->changes[i]);
     }
-    return rc;
+    return rc < 0 ? rc : plan_make_room(plan, version_deletes_end);
 }
 
 /* In the order of a scan. */

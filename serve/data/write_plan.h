@@ -31,6 +31,9 @@ int plan_condition(struct write_plan *plan, const Pb__Condition *condition);
 int plan_version_deletes(struct write_plan *plan, struct client_change *change);
 int plan_range_deletes(struct write_plan *plan, const struct client_change *change);
 
+/* The last step. It reorders the batch up to `end`, which is where the version deletes stop. */
+int plan_make_room(struct write_plan *plan, size_t end);
+
 int plan_delta(struct write_plan *plan, struct client_change *change);
 
 /*

@@ -173,6 +173,16 @@ class Data extends Checks {
         same("a b r", rows(t, new Scan()));
     }
 
+    static void testADeletedVersionMakesRoomForAHigherPut() throws Exception {
+        Table t = create("a");
+        for (long version = 1; version <= 5; version++) {
+            t.put(new Put(R).addColumn(A, Q, version, X));
+        }
+        t.mutateRow(RowMutations.of(
+            List.of(new Put(R).addColumn(A, Q, 9, X), new Delete(R).addColumn(A, Q))));
+        same("aq9 aq4 aq3 aq2 aq1", keys(t.get(new Get(R).readAllVersions())));
+    }
+
     static void testAFailedActionLeavesTheRestOfItsRowSimultaneous() throws Exception {
         Table t = create("a");
         t.put(new Put(R).addColumn(A, X, 1, X));

@@ -231,11 +231,11 @@ public class Differential {
             int kind = dice.nextInt(10);
             if (kind < 4) {
                 Row action = random.write(dice.row(), true);
-                isSame = RandomCalls.mayCountTwice(List.of(action))
+                isSame = random.mayCountTwice(List.of(action))
                     || call(action) & checkRows(action, List.of(action));
             } else if (kind < 5) {
                 List<Row> batch = random.batch();
-                isSame = RandomCalls.mayCountTwice(batch)
+                isSame = random.mayCountTwice(batch)
                     || compare(batch, true, table -> sendBatch(table, batch))
                         & checkRows(batch, batch);
             } else if (kind < 7) {

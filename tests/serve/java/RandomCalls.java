@@ -20,6 +20,9 @@ class RandomCalls {
     /** The columns of the write that is being made. */
     private final Set<String> written = new HashSet<>();
 
+    private final Map<String, Integer> timesPut = new HashMap<>();
+    private final Map<byte[], Long> highestFamilyVersions = new TreeMap<>(Bytes.BYTES_COMPARATOR);
+
     RandomCalls(Dice dice, boolean hasHistory) {
         this.dice = dice;
         this.hasHistory = hasHistory;
@@ -82,8 +85,13 @@ class RandomCalls {
         return mayWrite(family, Bytes.toBytes("*"));
     }
 
+    /** HBase counts a family's deleted version again after a family delete that is dated below it. */
+    long forFamilyDelete(byte[] row, long timestamp) {
+        return Math.max(timestamp, highestFamilyVersions.getOrDefault(row, 0L));
+    }
+
     Delete delete(byte[] row, boolean mayBeWrong) {
-        Delete delete = new Delete(row, dice.oneIn(2) ? NOW : dice.timestamp());
+        Delete delete = new Delete(row, forFamilyDelete(row, dice.oneIn(2) ? NOW : dice.timestamp()));
         if (dice.oneIn(10)
             && Arrays.stream(Dice.FAMILIES).map(Bytes::toBytes).allMatch(this::mayDeleteRange)) {
             return delete;
@@ -92,9 +100,11 @@ class RandomCalls {
             byte[] family = family(mayBeWrong);
             int kind = dice.nextInt(8);
             if (kind == 0 && mayDeleteRange(family)) {
-                delete.addFamily(family, timestamp());
+                delete.addFamily(family, forFamilyDelete(row, timestamp()));
             } else if (kind == 1) {
-                delete.addFamilyVersion(family, dice.timestamp());
+                long version = dice.timestamp();
+                delete.addFamilyVersion(family, version);
+                highestFamilyVersions.merge(row, version, Math::max);
             } else if (kind < 4 && mayDeleteRange(family)) {
                 delete.addColumns(family, qualifier(), timestamp());
             } else {
@@ -247,14 +257,25 @@ class RandomCalls {
         });
     }
 
-    /** HBase counts a version twice if the write that replaces it also deletes a version there. */
-    static boolean mayCountTwice(List<? extends Row> actions) {
-        return cellsOf(actions).anyMatch(put -> !CellUtil.isDelete(put) && put.getTimestamp() != NOW
-            && cellsOf(actions).anyMatch(marker -> CellUtil.matchingRows(put, marker)
-                && CellUtil.matchingFamily(put, marker)
-                && (marker.getType() == Cell.Type.DeleteFamilyVersion
-                    || marker.getType() == Cell.Type.Delete
-                        && CellUtil.matchingQualifier(put, marker))));
+    /**
+     * HBase can count an overwritten version twice, if the same write deletes a version there, or if
+     * it was overwritten before. Ask once about each write.
+     */
+    boolean mayCountTwice(List<? extends Row> actions) {
+        return cellsOf(actions).filter(put -> !CellUtil.isDelete(put) && put.getTimestamp() != NOW)
+            .filter(put -> {
+                String version = CellUtil.getCellKeyAsString(put).split("/vlen")[0];
+                int times = timesPut.merge(version, 1, Integer::sum);
+                return times > 2
+                    || times == 2 && cellsOf(actions).anyMatch(marker -> mayDeleteBeside(marker, put));
+            })
+            .count() > 0;
+    }
+
+    static boolean mayDeleteBeside(Cell marker, Cell put) {
+        return CellUtil.matchingRows(put, marker) && CellUtil.matchingFamily(put, marker)
+            && (marker.getType() == Cell.Type.DeleteFamilyVersion
+                || marker.getType() == Cell.Type.Delete && CellUtil.matchingQualifier(put, marker));
     }
 
     // Reads.
@@ -348,7 +369,7 @@ class RandomCalls {
             int size = dice.pick(1, 300, 2000);
             scan.setMaxResultSize(filters.mayStop ? 1 : size);
         }
-        return scan.setAllowPartialResults(dice.oneIn(8))
+        return scan.setAllowPartialResults(dice.oneIn(8) && scan.getLimit() < 0)
             .setReadType(dice.pick(Scan.ReadType.values()));
     }
 }
