@@ -1,6 +1,6 @@
 #include "serve/data/batch_order.h"
 
-/* If a row's write fails, its changes are tried singly. This order gives the same result then. */
+/* If a type or an observer refuses a row's write, its changes are tried singly, in this order. */
 enum turn {
     TURN_OTHER,
     TURN_DELETE_NEWEST, /* it means the newest version before the batch */

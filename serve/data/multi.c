@@ -124,6 +124,36 @@ static int put_off(struct rpc_call *call, struct region_work *work, size_t first
     return exception ? 0 : -ENOMEM;
 }
 
+/* Answers the invalid changes, and closes up the others towards the end. Returns how many it took.
+ */
+static ssize_t refuse_invalid(struct rpc_call *call, struct region_work *work, size_t first,
+                              size_t count)
+{
+    size_t kept_from = first + count;
+
+    for (size_t at = first + count; at-- > first;) {
+        int rc = client_change_check(call, work->write.schema, &work->changes[at]);
+
+        if (rc == 0) {
+            work->changes[--kept_from] = work->changes[at];
+            work->places[kept_from] = work->places[at];
+        } else if (!(result_of(work, at)->exception = rpc_exception_pair(call, rc))) {
+            return -ENOMEM;
+        }
+    }
+    return (ssize_t)(kept_from - first);
+}
+
+/* Returns how many of the changes have their answer, which is 0 if they must be tried singly. */
+static ssize_t try_together(struct rpc_call *call, struct region_work *work, size_t first,
+                            size_t count)
+{
+    if (count < 2)
+        return 0;
+    return write_together(call, work, first, count) == 0 ? (ssize_t)count
+                                                         : refuse_invalid(call, work, first, count);
+}
+
 /* Each action succeeds or fails by itself, so a write of several that fails is taken apart. */
 static int run_separately(struct rpc_call *call, struct region_work *work)
 {
@@ -137,10 +167,13 @@ static int run_separately(struct rpc_call *call, struct region_work *work)
 
         if (bytes_held(call) > work->full_at)
             return put_off(call, work, at);
-        if (together > 1 && write_together(call, work, at, together) == 0) {
-            at += together;
+
+        ssize_t answered = try_together(call, work, at, together);
+        if (answered < 0)
+            return (int)answered;
+        at += (size_t)answered;
+        if (answered)
             continue;
-        }
         failed_end = MAX(failed_end, at + together);
 
         int rc = run_action(call, work, at);

@@ -188,9 +188,9 @@ class Data extends Checks {
         t.put(new Put(R).addColumn(A, X, 1, X));
         List<Row> actions = List.of(new Delete(R).addColumns(A, Q, 200),
             new Put(R).addColumn(X, Q, X), new Put(R).addColumn(A, Q, 100, X).addColumn(A, X, 2, X),
-            new Delete(R).addColumn(A, X));
+            new Delete(R).addColumn(A, X).addFamilyVersion(A, 7), new Put(R).addColumn(A, B, 7, X));
         refused(RetriesExhaustedWithDetailsException.class, "1 action",
-            () -> t.batch(actions, new Object[4]));
+            () -> t.batch(actions, new Object[5]));
         same("ax2", keys(t.get(new Get(R).readAllVersions())));
     }
 
