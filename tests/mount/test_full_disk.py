@@ -30,14 +30,15 @@ def small(request, sandbox):
     sandbox.sh('rowfs check disk/data; umount --lazy "$PWD/disk"')
 
 
-def assert_full_but_alive(fs):
-    fs.refused("printf %2000000s > kept/r/d:q", errno.ENOSPC)
+def assert_full_but_alive(fs, size=2_000_000):
+    fs.refused(f"printf %{size}s > kept/r/d:q", errno.ENOSPC)
     fs.sh("cat kept/r/d:q; rm kept/r/d:doomed; ls kept/r; cat kept/.count", "old\nd:q\n1\n")
 
 
 def test_dropping_a_table_makes_room(small):
     assert int(small.sh(FILL)) * 60_000 > 4 << 20
-    assert_full_but_alive(small)
+    # A flush or compaction that is still running may give back all but the cells' own 4 MiB.
+    assert_full_but_alive(small, size=4 << 20)
     small.sh("rowfs drop big; mkdir -p big/r")
     assert int(small.sh(FILL)) * 60_000 > 4 << 20
 
