@@ -124,8 +124,7 @@ static int put_off(struct rpc_call *call, struct region_work *work, size_t first
     return exception ? 0 : -ENOMEM;
 }
 
-/* Answers the invalid changes, and closes up the others towards the end. Returns how many it took.
- */
+/* Answers the invalid changes, and returns their number. The others move up to fill the end. */
 static ssize_t refuse_invalid(struct rpc_call *call, struct region_work *work, size_t first,
                               size_t count)
 {

@@ -226,8 +226,9 @@ static int delete_up_to(struct write_plan *plan, struct mutation whole, int64_t 
 
     doomed.whole.made_ms = plan->now_ms; /* so that its marker covers it */
 
-    /* A marker that was ahead of the clock would seem to cover the puts that follow it. */
     int rc = delete_range(plan, &doomed, has_timestamp);
+
+    /* A marker that was ahead of the clock would seem to cover the puts that follow it. */
     return rc < 0 ? rc : mark_range(plan, doomed.whole, has_timestamp ? timestamp : plan->now_ms);
 }
 
