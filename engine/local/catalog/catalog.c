@@ -1,6 +1,6 @@
 #include "engine/local/catalog/catalog.h"
 
-#include "engine/local/common/bisect.h"
+#include "engine/base/bisect.h"
 
 struct catalog *catalog_new(void)
 {

@@ -1,6 +1,6 @@
 #include "engine/local/catalog/table.h"
 
-#include "engine/local/common/bisect.h"
+#include "engine/base/bisect.h"
 #include "engine/model/splits.h"
 
 struct table *table_new(const struct schema *schema, struct table_runtime *runtime)

@@ -1,6 +1,6 @@
 #include "engine/local/file/block.h"
 
-#include "engine/local/common/bisect.h"
+#include "engine/base/bisect.h"
 
 enum {
     RESTART_INTERVAL = 16,

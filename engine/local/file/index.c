@@ -1,6 +1,6 @@
 #include "engine/local/file/index.h"
 
-#include "engine/local/common/bisect.h"
+#include "engine/base/bisect.h"
 #include "engine/local/common/key.h"
 #include "engine/local/disk/header.h"
 

@@ -1,7 +1,7 @@
 #include "engine/local/memstore/memstore.h"
 
+#include "engine/base/bisect.h"
 #include "engine/base/task.h"
-#include "engine/local/common/bisect.h"
 #include "engine/local/common/key.h"
 
 struct memstore_item {

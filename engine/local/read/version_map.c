@@ -1,6 +1,6 @@
 #include "engine/local/read/version_map.h"
 
-#include "engine/local/common/bisect.h"
+#include "engine/base/bisect.h"
 #include "engine/local/common/key.h"
 
 /* A flush changes the sequence. A compaction lowers the file count, or else raises the sum. */
