@@ -1,6 +1,7 @@
 engine_sources += files(
   'attachments.c',
   'batch.c',
+  'column_set.c',
   'name.c',
   'option.c',
   'row_batch.c',

@@ -14,12 +14,17 @@ int row_batch_init(struct row_batch *batch, const struct column *columns, size_t
 {
     *batch = (struct row_batch){columns, width, .capacity = 1};
     batch->slices = mem_alloc(MAX(SLICES_MAX, width + 1) * sizeof(*batch->slices));
-    return batch->slices ? 0 : -ENOMEM;
+    batch->column_set.sorted = mem_array(width + 1, sizeof(void *));
+    if (!batch->slices || !batch->column_set.sorted)
+        return -ENOMEM;
+    batch->column_set = column_set_of(columns, width, batch->column_set.sorted);
+    return 0;
 }
 
 void row_batch_release(struct row_batch *batch)
 {
     free(batch->slices);
+    free(batch->column_set.sorted);
     arena_release(&batch->copies);
 }
 
@@ -49,15 +54,15 @@ int row_batch_add_row(struct row_batch *batch, struct slice key)
 
 int row_batch_add_cell(struct row_batch *batch, const struct cell *cell)
 {
-    struct slice *values = row_batch_at(batch, batch->count - 1) + 1;
+    const struct column *column =
+        column_set_find(&batch->column_set, cell->family, cell->qualifier);
 
-    for (size_t i = 0; i < batch->width; i++) {
-        if (!column_matches(&batch->columns[i], cell->family, cell->qualifier))
-            continue;
-        if (cell->value.len > LARGE_VALUE_MIN)
-            task_will_load_large(); /* even one from memory is copied several times */
-        values[i] = slice_of(arena_string(&batch->copies, cell->value), cell->value.len);
-        return values[i].data ? 0 : -ENOMEM;
-    }
-    return 0;
+    if (!column)
+        return 0;
+    if (cell->value.len > LARGE_VALUE_MIN)
+        task_will_load_large(); /* even one from memory is copied several times */
+
+    struct slice *value = row_batch_at(batch, batch->count - 1) + 1 + (column - batch->columns);
+    *value = slice_of(arena_string(&batch->copies, cell->value), cell->value.len);
+    return value->data ? 0 : -ENOMEM;
 }

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "engine/base/arena.h"
-#include "engine/model/scan.h"
+#include "engine/model/column_set.h"
 
 struct row_batch {
     const struct column *columns; /* exact, and all different */
@@ -15,6 +15,7 @@ struct row_batch {
     size_t capacity;      /* the first batches are short, for a reader that soon stops */
     struct slice *slices; /* for each row, its key and then `width` values */
     struct arena copies;  /* of what would not last until the next batch */
+    struct column_set column_set;
 };
 
 /* It borrows the columns. Release it even if this fails. */

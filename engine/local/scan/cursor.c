@@ -46,7 +46,7 @@ struct local_cursor {
 
     size_t family_at;
     size_t family_count;
-    struct family_scan families[];
+    struct family_scan families[]; /* followed by the space of the scan's column_set */
 };
 
 static struct local_cursor *self_of(struct cursor *cursor)
@@ -429,7 +429,8 @@ int table_scan(struct local *local, struct table *table, const struct read_view 
         return -ERANGE;
 
     struct local_cursor *self =
-        mem_alloc(sizeof(*self) + schema->family_count * sizeof(self->families[0]));
+        mem_alloc(sizeof(*self) + schema->family_count * sizeof(self->families[0]) +
+                  scan->column_count * sizeof(void *));
     if (!self)
         return -ENOMEM;
     *self =
@@ -440,9 +441,12 @@ int table_scan(struct local *local, struct table *table, const struct read_view 
                               local,
                               schema_ref(schema),
                               {.tables = &self->table, .count = 1}};
+
+    struct column_set columns = column_set_of(scan->columns, scan->column_count,
+                                              (void *)&self->families[schema->family_count]);
     for (size_t i = 0; i < schema->family_count; i++)
         self->family_count +=
-            family_scan_init(&self->families[self->family_count], scan, schema, i);
+            family_scan_init(&self->families[self->family_count], scan, columns, schema, i);
     tally(scan->one_row ? &table->runtime->counters.gets : &table->runtime->counters.scans, 1);
 
     int rc = set_bounds(self);

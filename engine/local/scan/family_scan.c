@@ -8,24 +8,22 @@ enum {
     SHORT_WALK_STEPS = 128, /* entries of a column to pass over before asking for its version map */
 };
 
+static bool is_whole_family(const struct column *column)
+{
+    return column->match == COLUMN_PREFIX && column->qualifier.len == 0;
+}
+
 bool family_scan_init(struct family_scan *family, const struct scan *scan,
-                      const struct schema *schema, size_t family_at)
+                      struct column_set columns, const struct schema *schema, size_t family_at)
 {
     struct slice name = slice_str(schema->families[family_at].name);
-    bool wants_all = scan->column_count == 0;
-    bool wants_some = wants_all || scan->every_row;
+    struct column_set wanted = column_set_in_family(columns, name);
+    bool wants_all = columns.count == 0 || (wanted.count && is_whole_family(wanted.sorted[0]));
+    bool wants_some = wants_all || wanted.count || scan->every_row;
 
-    for (size_t i = 0; i < scan->column_count; i++) {
-        const struct column *column = &scan->columns[i];
-
-        if (slice_equal(column->family, name)) {
-            wants_some = true;
-            wants_all |= column->match == COLUMN_PREFIX && column->qualifier.len == 0;
-        }
-    }
     if (!wants_some || (scan->one_row && slice_compare(name, scan->after_family) < 0))
         return false;
-    *family = (struct family_scan){scan, family_at, name, wants_all};
+    *family = (struct family_scan){scan, family_at, name, wanted, wants_all};
     return true;
 }
 
@@ -111,22 +109,14 @@ int family_scan_enter_row(struct family_scan *family, struct slice stem)
 /* Returns 1 if the source is at a wanted column; else skips to where the next could be. */
 static int seek_wanted(struct family_scan *family)
 {
-    const struct scan *scan = family->scan;
     struct slice qualifier = key_qualifier(family->sources.iterator.entry.key, family->stem);
-    const struct column *next = NULL;
+    struct column_set *wanted = &family->wanted;
 
-    for (size_t i = 0; i < scan->column_count; i++) {
-        const struct column *column = &scan->columns[i];
-
-        if (column_matches(column, family->name, qualifier))
-            return 1;
-        if (slice_equal(column->family, family->name) &&
-            slice_compare(column->qualifier, qualifier) > 0 &&
-            (!next || slice_compare(column->qualifier, next->qualifier) < 0))
-            next = column;
-    }
-    return next ? skip_to(family, KEY_COLUMN, next->qualifier)
-                : skip_to(family, KEY_ROW_END, SLICE(""));
+    if (column_set_find(wanted, family->name, qualifier))
+        return 1;
+    return wanted->expected < wanted->count
+               ? skip_to(family, KEY_COLUMN, wanted->sorted[wanted->expected]->qualifier)
+               : skip_to(family, KEY_ROW_END, SLICE(""));
 }
 
 /* 1 at the start of the row's next wanted column, or 0. */
@@ -201,15 +191,11 @@ int family_scan_next(struct family_scan *family, struct buf *value_space, struct
     return rc < 0 ? rc : 1;
 }
 
-bool family_scan_wants_column(const struct family_scan *family)
+bool family_scan_wants_column(struct family_scan *family)
 {
-    const struct scan *scan = family->scan;
     struct slice qualifier = key_qualifier(family->sources.iterator.entry.key, family->stem);
-    bool is_wanted = family->wants_all;
 
-    for (size_t i = 0; i < scan->column_count && !is_wanted; i++)
-        is_wanted = column_matches(&scan->columns[i], family->name, qualifier);
-    return is_wanted;
+    return family->wants_all || column_set_find(&family->wanted, family->name, qualifier);
 }
 
 int family_scan_read_plain(struct family_scan *family, struct buf *value_space, struct cell *cell)

@@ -4,13 +4,14 @@
 #include "engine/local/read/get.h"
 #include "engine/local/scan/raw_rows.h"
 #include "engine/local/scan/select.h"
-#include "engine/model/scan.h"
+#include "engine/model/column_set.h"
 
 /* It points into itself, so it must not be moved. Zeroed can be released. */
 struct family_scan {
     const struct scan *scan;
     size_t family_at;
     struct slice name;
+    struct column_set wanted;
     bool wants_all; /* of the family's columns */
 
     /* In the current region. */
@@ -28,9 +29,9 @@ struct family_scan {
     struct raw_rows raw;
 };
 
-/* False if the scan wants nothing of this family. */
+/* False if the scan wants nothing of this family. It borrows `columns`, which are the scan's. */
 bool family_scan_init(struct family_scan *family, const struct scan *scan,
-                      const struct schema *schema, size_t family_at);
+                      struct column_set columns, const struct schema *schema, size_t family_at);
 
 /* Starts on a region. The caller then positions `sources`. */
 int family_scan_open(struct family_scan *family, const struct family_place *place,
@@ -50,7 +51,7 @@ static inline int family_scan_leave_column(struct family_scan *family)
 }
 
 /* These two are for `sources` at a column of the row. The second is as column_read_plain(). */
-bool family_scan_wants_column(const struct family_scan *family);
+bool family_scan_wants_column(struct family_scan *family);
 int family_scan_read_plain(struct family_scan *family, struct buf *value_space, struct cell *cell);
 
 /* Moves `sources` past the row. */

@@ -1,5 +1,6 @@
 foreach name : [
   'base',
+  'column_set',
   'schema',
 ]
   test(
