@@ -13,13 +13,6 @@ struct doomed {
     int64_t lowest, highest;
 };
 
-static bool is_put_within(const struct mutation *put, const struct mutation *whole)
-{
-    return put->kind == MUTATION_PUT && slice_equal(put->row, whole->row) &&
-           (whole->kind == MUTATION_DELETE_ROW || slice_equal(put->family, whole->family)) &&
-           (whole->kind != MUTATION_DELETE_COLUMN || slice_equal(put->qualifier, whole->qualifier));
-}
-
 /* A scan of the keys in `whole`. It points to `column`. */
 static struct scan scan_of(const struct mutation *whole, struct column *column)
 {
@@ -93,14 +86,13 @@ static int delete_stored_versions(struct write_plan *plan, const struct doomed *
 
 static int delete_planned_versions(struct write_plan *plan, const struct doomed *doomed)
 {
-    size_t count = plan->highest_put >= doomed->lowest ? plan->put_count : 0;
+    struct put_range puts = plan_puts_within(plan, &doomed->whole);
     int rc = task_check();
 
-    for (size_t i = 0; rc == 0 && i < count; i++) {
-        const struct mutation *put = &plan->batch.mutations[i];
+    for (size_t i = 0; rc == 0 && i < puts.count; i++) {
+        const struct mutation *put = &puts.items[i];
 
-        if (is_put_within(put, &doomed->whole) && put->version >= doomed->lowest &&
-            put->version <= doomed->highest)
+        if (put->version >= doomed->lowest && put->version <= doomed->highest)
             rc = batch_add_borrowed(&plan->batch,
                                     &(struct mutation){MUTATION_DELETE_VERSION, put->table,
                                                        put->row, put->family, put->qualifier,
@@ -155,14 +147,14 @@ static int add_dated_deletes(struct write_plan *plan, const struct doomed *doome
     struct cursor *cursor = NULL;
     struct column column;
     struct scan scan = scan_of(&doomed->whole, &column);
+    struct put_range puts = plan_puts_within(plan, &doomed->whole);
     struct cell cell;
     int rc = 0;
 
-    for (size_t i = 0; rc == 0 && i < plan->put_count; i++) {
-        const struct mutation *put = &plan->batch.mutations[i];
+    for (size_t i = 0; rc == 0 && i < puts.count; i++) {
+        const struct mutation *put = &puts.items[i];
 
-        if (is_put_within(put, &doomed->whole) && put->version >= 0 &&
-            put->version <= doomed->highest)
+        if (put->version >= 0 && put->version <= doomed->highest)
             rc = add_dated_delete(plan, &(struct cell){put->row, put->family, put->qualifier},
                                   doomed->highest);
     }

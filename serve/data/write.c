@@ -94,6 +94,7 @@ static int plan_put(struct write_plan *plan, const struct client_change *change)
 /* To HBase the changes are simultaneous, so a delete also covers the puts that follow it. */
 static int plan_changes(struct write_plan *plan, struct atomic_write *write)
 {
+    bool has_deletes = false;
     int rc = 0;
 
     for (size_t i = 0; rc == 0 && i < write->count; i++) {
@@ -101,7 +102,13 @@ static int plan_changes(struct write_plan *plan, struct atomic_write *write)
             rc = plan_delta(plan, &write->changes[i]);
         else if (write->changes[i].message->type == PB__MUTATION__TYPE__PUT)
             rc = plan_put(plan, &write->changes[i]);
+        else
+            has_deletes = true;
     }
+    if (rc < 0 || !has_deletes)
+        return rc;
+
+    rc = plan_sort_puts(plan);
     for (size_t i = 0; rc == 0 && i < write->count; i++) {
         if (write->changes[i].message->type == PB__MUTATION__TYPE__DELETE)
             rc = plan_version_deletes(plan, &write->changes[i]);
@@ -155,6 +162,7 @@ static int attempt(struct rpc_call *call, struct atomic_write *write)
         rc = session_write(call->session, &plan.batch);
     batch_release(&plan.batch);
     arena_release(&plan.values);
+    free(plan.sorted_puts);
     free(plan.results);
     return rc;
 }

@@ -13,8 +13,9 @@ struct write_plan {
     int64_t put_ms; /* for a put without a timestamp: not below the cell that a condition saw */
     int64_t highest_put; /* the highest timestamp in the batch, or -1 */
     struct batch batch;
-    size_t put_count;       /* the batch starts with its puts */
-    int64_t cell_bytes_max; /* with its key; 0 is no limit */
+    size_t put_count;             /* the batch starts with its puts */
+    struct mutation *sorted_puts; /* a copy, by column and version, if the write has deletes */
+    int64_t cell_bytes_max;       /* with its key; 0 is no limit */
 
     struct arena values;  /* those that were read, and those that increments and appends made */
     struct cell *results; /* of increments and appends */
@@ -26,6 +27,17 @@ int plan_add_put(struct write_plan *plan, const struct mutation *put);
 
 /* 1 if it holds. */
 int plan_condition(struct write_plan *plan, const Pb__Condition *condition);
+
+/* Call it between the last put and the first delete. */
+int plan_sort_puts(struct write_plan *plan);
+
+struct put_range {
+    const struct mutation *items;
+    size_t count;
+};
+
+/* The write's puts in a delete's row, family or column: by column, and from the lowest version. */
+struct put_range plan_puts_within(const struct write_plan *plan, const struct mutation *whole);
 
 /* The two parts of a Delete. Versions go first: the ranges would keep them for earlier times. */
 int plan_version_deletes(struct write_plan *plan, struct client_change *change);
