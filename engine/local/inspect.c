@@ -1,5 +1,6 @@
 #include "engine/local/inspect.h"
 
+#include "engine/base/bisect.h"
 #include "engine/local/write/write.h"
 
 static void add_usage(struct family_usage *usage, const struct family_store *family_store)
@@ -41,6 +42,18 @@ static int describe_region(const struct region *region, struct arena *arena,
     return 0;
 }
 
+static int describe_regions(const struct table *table, size_t first, size_t count,
+                            struct region_list *list)
+{
+    list->schema = schema_ref(table->schema);
+    list->items = arena_alloc(&list->arena, count * sizeof(*list->items));
+
+    int rc = list->items ? 0 : -ENOMEM;
+    for (size_t i = 0; rc == 0 && i < count; i++)
+        rc = describe_region(table->regions[first + i], &list->arena, &list->items[list->count++]);
+    return rc;
+}
+
 int local_regions(struct store *store, uint64_t table, struct region_list *list)
 {
     struct table *current;
@@ -48,12 +61,24 @@ int local_regions(struct store *store, uint64_t table, struct region_list *list)
 
     if (rc < 0)
         return rc;
-    list->schema = schema_ref(current->schema);
-    list->items = arena_alloc(&list->arena, current->region_count * sizeof(*list->items));
-    rc = list->items ? 0 : -ENOMEM;
-    for (; rc == 0 && list->count < current->region_count; list->count++)
-        rc =
-            describe_region(current->regions[list->count], &list->arena, &list->items[list->count]);
+    rc = describe_regions(current, 0, current->region_count, list);
+    table_unref(current);
+    return rc;
+}
+
+int local_regions_through(struct store *store, uint64_t table, struct slice row, size_t count,
+                          struct region_list *list)
+{
+    struct table *current;
+    size_t end;
+    int rc = local_table(local_of(store), table, &current);
+
+    if (rc < 0)
+        return rc;
+    bisect(end, 1, current->region_count,
+           slice_compare(current->regions[end]->runtime->rows.start, row) <= 0);
+    count = MIN(count, end);
+    rc = describe_regions(current, end - count, count, list);
     table_unref(current);
     return rc;
 }

@@ -155,6 +155,7 @@ static const struct store_ops local_ops = {
     .configure = local_configure,
     .split_points = local_split_points,
     .regions = local_regions,
+    .regions_through = local_regions_through,
     .stats = local_stats,
     .space = local_space,
     .now_ms = local_now_ms,

@@ -300,6 +300,18 @@ int store_regions(struct store *store, uint64_t table, struct region_list *list)
     return rc;
 }
 
+int store_regions_through(struct store *store, uint64_t table, struct slice row, size_t count,
+                          struct region_list *list)
+{
+    DESCEND_TO(regions_through);
+    *list = (struct region_list){0};
+
+    int rc = store->ops->regions_through(store, table, row, count, list);
+    if (rc < 0)
+        region_list_release(list);
+    return rc;
+}
+
 int store_measured_regions(struct store *store, uint64_t table, struct region_list *list)
 {
     int rc = store_regions(store, table, list);

@@ -202,7 +202,14 @@ int store_configure(struct store *store, struct slice lines);
 
 int store_regions(struct store *store, uint64_t table, struct region_list *list);
 
-/* The same for a report, with the figures that cost more to get, and with the unknown marked. */
+/*
+ * At most `count` regions, of which the last holds `row`. It needs CAP_SOLE_WRITER and a table
+ * without salt.
+ */
+int store_regions_through(struct store *store, uint64_t table, struct slice row, size_t count,
+                          struct region_list *list);
+
+/* All regions for a report, with the figures that cost more to get, and with the unknown marked. */
 int store_measured_regions(struct store *store, uint64_t table, struct region_list *list);
 
 /*
@@ -266,6 +273,8 @@ struct store_ops {
 
     /* Only for CAP_SOLE_WRITER, CAP_READ_VIEWS, CAP_SPLIT_POINTS and CAP_BACKUP. */
     int (*table_times)(struct store *store, uint64_t table, struct table_times *times);
+    int (*regions_through)(struct store *store, uint64_t table, struct slice row, size_t count,
+                           struct region_list *list);
     int (*read_view_keep)(struct store *store, const struct read_view *read_view, uint64_t table);
     void (*read_view_narrow)(struct store *store, const struct read_view *read_view);
     int (*read_view_schema)(struct store *store, const struct read_view *read_view, uint64_t table,

@@ -11,23 +11,6 @@
 /* Small enough to stay in the CPU's cache while a client copies and decodes it. */
 #define READ_AHEAD_BYTES (256 * KIB)
 
-static int find_region_rows(struct rpc_call *call, struct open_scanner *scanner,
-                            struct key_range *rows)
-{
-    struct region_list regions = {0};
-    size_t index;
-    int rc = region_find(call, scanner->opening->region, &regions, &index);
-
-    if (rc == 0) {
-        *rows = regions.items[index].rows;
-        if (arena_keep(&scanner->arena, &rows->start) < 0 ||
-            arena_keep(&scanner->arena, &rows->stop) < 0)
-            rc = -ENOMEM;
-    }
-    region_list_release(&regions);
-    return rc;
-}
-
 static struct row_bounds bounds_of(const Pb__Scan *scan)
 {
     struct slice start = pb_slice(scan->start_row);
@@ -56,7 +39,7 @@ static int start_scan(struct rpc_call *call, struct open_scanner *scanner)
     int rc = 0;
     request.bounds = bounds_of(scan);
     if (!region_is_meta(region) && (rc = region_open_table(call, region, R_OK, &schema)) == 0)
-        rc = find_region_rows(call, scanner, &request.region);
+        rc = region_find_rows(call, schema, region, &scanner->arena, &request.region);
     if (rc == 0)
         rc = row_reader_open(&scanner->reader, call, &scanner->arena, schema, &request);
     rc = served_table_outcome(call, schema, rc);

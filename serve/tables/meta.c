@@ -7,7 +7,8 @@
 #include "serve/tables/regions.h"
 
 enum {
-    ROW_CELLS_MAX = 6
+    ROW_CELLS_MAX = 6,
+    LOOKUP_REGIONS = 16, /* a client that locates a row reads only a few, backwards from it */
 };
 
 struct meta_cursor {
@@ -20,8 +21,8 @@ struct meta_cursor {
 
     struct schema_list tables;
     size_t tables_done;
-    struct region_list regions; /* of the current table */
-    size_t rows_left;           /* of that table */
+    struct region_list regions; /* of the current table; in a lookup, at first only some */
+    size_t rows_left;           /* of those, and the table's own */
 
     struct buf row;
     struct arena values;
@@ -29,26 +30,6 @@ struct meta_cursor {
     struct cell cells[ROW_CELLS_MAX];
     size_t cell_count, next_cell;
 };
-
-/* A key is TABLE or TABLE,START,ID, and the three parts are compared one by one. */
-struct meta_key {
-    struct slice parts[3];
-    size_t count;
-};
-
-static struct meta_key split_key(struct slice row)
-{
-    struct meta_key key = {.count = 1};
-
-    if (!slice_cut(&row, ',', &key.parts[0]))
-        return key;
-
-    const char *comma = row.len ? memrchr(row.data, ',', row.len) : NULL;
-    key.parts[key.count++] = comma ? slice_head(row, (size_t)(comma - row.data)) : row;
-    if (comma)
-        key.parts[key.count++] = slice_tail(row, key.parts[1].len + 1);
-    return key;
-}
 
 /* By at most their first `depth` parts, in the order of the scan. */
 static int compare_keys(const struct meta_cursor *meta, struct meta_key a, struct meta_key b,
@@ -69,8 +50,10 @@ static bool is_in_bounds(const struct meta_cursor *meta, struct meta_key key, bo
 {
     const struct row_bounds *bounds = &meta->bounds;
     size_t depth = is_prefix ? key.count : ARRAY_SIZE(key.parts);
-    int to_start = bounds->start.len ? compare_keys(meta, key, split_key(bounds->start), depth) : 1;
-    int to_stop = bounds->stop.len ? compare_keys(meta, key, split_key(bounds->stop), depth) : -1;
+    int to_start =
+        bounds->start.len ? compare_keys(meta, key, meta_key_split(bounds->start), depth) : 1;
+    int to_stop =
+        bounds->stop.len ? compare_keys(meta, key, meta_key_split(bounds->stop), depth) : -1;
 
     return (to_start > 0 || (to_start == 0 && (is_prefix || bounds->includes_start))) &&
            (to_stop < 0 || (to_stop == 0 && (is_prefix || bounds->includes_stop)));
@@ -139,9 +122,28 @@ static int make_next_row(struct meta_cursor *meta)
         buf_add_str(&meta->row, schema->name);
     else if (is_in_bounds(meta, (struct meta_key){{slice_str(schema->name), rows.start}, 2}, true))
         region_name_format(schema, rows, &meta->row);
-    if (meta->row.len == 0 || !is_in_bounds(meta, split_key(buf_slice(&meta->row)), false))
+    if (meta->row.len == 0 || !is_in_bounds(meta, meta_key_split(buf_slice(&meta->row)), false))
         return buf_status(&meta->row);
     return index ? make_region_row(meta, rows) : make_state_row(meta);
+}
+
+/* Replaces the regions that a lookup has read with all those below them. */
+static int list_lower_regions(struct meta_cursor *meta)
+{
+    struct slice lowest = meta->regions.items[0].rows.start;
+    struct region_list lower = {0};
+    int rc = served_regions_through(meta->server->session, meta->regions.schema, lowest, SIZE_MAX,
+                                    &lower);
+
+    if (rc < 0) {
+        meta->rows_left = 0;
+        return rc == -ENOENT ? 0 : rc;
+    }
+    lower.count -= slice_equal(lower.items[lower.count - 1].rows.start, lowest);
+    region_list_release(&meta->regions);
+    meta->regions = lower;
+    meta->rows_left = 1 + lower.count;
+    return 0;
 }
 
 static int enter_next_table(struct meta_cursor *meta)
@@ -150,14 +152,28 @@ static int enter_next_table(struct meta_cursor *meta)
     const struct schema *schema =
         meta->tables.items[meta->bounds.reversed ? meta->tables.count - 1 - done : done];
 
-    if (!is_in_bounds(meta, split_key(slice_str(schema->name)), true))
+    if (!is_in_bounds(meta, meta_key_split(slice_str(schema->name)), true))
         return 0;
     region_list_release(&meta->regions);
 
-    int rc = served_regions(meta->server->session, schema, &meta->regions);
+    struct session *session = meta->server->session;
+    struct meta_key start = meta_key_split(meta->bounds.start);
+    int rc = meta->bounds.reversed && slice_is(start.parts[0], schema->name)
+                 ? served_regions_through(session, schema, start.parts[1], LOOKUP_REGIONS,
+                                          &meta->regions)
+                 : served_regions(session, schema, &meta->regions);
     if (rc == 0)
         meta->rows_left = 1 + meta->regions.count;
     return rc == -ENOENT ? 0 : rc;
+}
+
+static int advance(struct meta_cursor *meta)
+{
+    if (meta->rows_left == 0)
+        return enter_next_table(meta);
+    if (meta->rows_left == 1 && meta->regions.items[0].rows.start.len)
+        return list_lower_regions(meta);
+    return make_next_row(meta);
 }
 
 static int meta_next(struct cursor *cursor, struct cell *cell)
@@ -168,7 +184,7 @@ static int meta_next(struct cursor *cursor, struct cell *cell)
         if (meta->rows_left == 0 && meta->tables_done == meta->tables.count)
             return 0;
 
-        int rc = meta->rows_left ? make_next_row(meta) : enter_next_table(meta);
+        int rc = advance(meta);
         if (rc < 0)
             return rc;
     }
@@ -195,6 +211,24 @@ static void meta_close(struct cursor *cursor)
     free(meta);
 }
 
+/* Only the one, if both bounds are in the same table. */
+static int list_tables(struct store *store, const struct row_bounds *bounds,
+                       struct schema_list *tables)
+{
+    struct slice name = meta_key_split(bounds->start).parts[0];
+    const struct schema *schema;
+
+    if (name.len == 0 || !slice_equal(name, meta_key_split(bounds->stop).parts[0]))
+        return store_tables(store, 0, tables);
+
+    int rc = store_find(store, 0, name, &schema);
+    if (rc < 0)
+        return rc == -ENOENT ? 0 : rc;
+    rc = schema_list_add(tables, schema);
+    schema_unref(schema);
+    return rc;
+}
+
 int meta_scan(struct rpc_call *call, const struct row_bounds *bounds, const struct column *columns,
               size_t column_count, struct cursor **cursor)
 {
@@ -207,12 +241,12 @@ int meta_scan(struct rpc_call *call, const struct row_bounds *bounds, const stru
         (struct meta_cursor){{&ops}, call->server, *call->address, *bounds, columns, column_count};
 
     /* If this client may not create it, it finds no such table. */
-    if (slice_equal(split_key(bounds->start).parts[0], NAMESPACE_TABLE))
+    if (slice_equal(meta_key_split(bounds->start).parts[0], NAMESPACE_TABLE))
         (void)namespace_table_ensure(call->session);
 
     int rc = session_permit(call->session, 0, R_OK);
     if (rc == 0)
-        rc = store_tables(call->session->store, 0, &meta->tables);
+        rc = list_tables(call->session->store, bounds, &meta->tables);
     if (rc < 0)
         meta_close(&meta->cursor);
     else

@@ -27,13 +27,26 @@ static void fold_into_one(struct region_list *list)
     list->count = 1;
 }
 
+static bool shows_as_one_region(struct session *session, const struct schema *schema)
+{
+    return schema->salt || session_permit_schema(session, schema, R_OK) < 0;
+}
+
 int served_regions(struct session *session, const struct schema *schema, struct region_list *list)
 {
     int rc = store_regions(session->store, schema->id, list);
 
-    if (rc == 0 && (schema->salt || session_permit_schema(session, schema, R_OK) < 0))
+    if (rc == 0 && shows_as_one_region(session, schema))
         fold_into_one(list);
     return rc;
+}
+
+int served_regions_through(struct session *session, const struct schema *schema, struct slice row,
+                           size_t count, struct region_list *list)
+{
+    return shows_as_one_region(session, schema)
+               ? served_regions(session, schema, list)
+               : store_regions_through(session->store, schema->id, row, count, list);
 }
 
 /* HBase's ids are times, so this stays within 50 days before the table's creation. */
@@ -54,6 +67,20 @@ void region_name_format(const struct schema *schema, struct key_range rows, stru
     buf_printf(out, ",%" PRIu64, region_id(schema, rows));
     if (!out->failed)
         buf_printf(out, ".%s.", MD5Data((uint8_t *)out->data + start, out->len - start, encoded));
+}
+
+struct meta_key meta_key_split(struct slice row)
+{
+    struct meta_key key = {.count = 1};
+
+    if (!slice_cut(&row, ',', &key.parts[0]))
+        return key;
+
+    const char *comma = row.len ? memrchr(row.data, ',', row.len) : NULL;
+    key.parts[key.count++] = comma ? slice_head(row, (size_t)(comma - row.data)) : row;
+    if (comma)
+        key.parts[key.count++] = slice_tail(row, key.parts[1].len + 1);
+    return key;
 }
 
 Pb__RegionInfo *region_to_pb(struct arena *arena, const struct schema *schema,
@@ -98,13 +125,14 @@ static int find_named_table(struct rpc_call *call, const Pb__RegionSpecifier *re
     return served_table_find(call, table, schema);
 }
 
-/* 1 if the region is one of this table's. */
-static int find_in_table(struct rpc_call *call, const struct schema *schema,
-                         const Pb__RegionSpecifier *region, struct region_list *list, size_t *index)
+/* 1 if the region is in the list. */
+static int find_in_list(const struct region_list *list, const Pb__RegionSpecifier *region,
+                        size_t *index)
 {
+    const struct schema *schema = list->schema;
     struct slice wanted = pb_slice(region->value);
     struct buf name = {0};
-    int rc = served_regions(call->session, schema, list);
+    int rc = 0;
 
     for (size_t i = 0; rc == 0 && i < list->count; i++) {
         struct key_range rows = list->items[i].rows;
@@ -124,6 +152,19 @@ static int find_in_table(struct rpc_call *call, const struct schema *schema,
     }
     buf_release(&name);
     return rc;
+}
+
+static int find_in_table(struct rpc_call *call, const struct schema *schema,
+                         const Pb__RegionSpecifier *region, struct region_list *list, size_t *index)
+{
+    int rc = served_regions(call->session, schema, list);
+
+    return rc < 0 ? rc : find_in_list(list, region, index);
+}
+
+static int not_online(const Pb__RegionSpecifier *region)
+{
+    return fail(E_NOT_SERVING_REGION, "%.*s is not online", SLICE_ARG(pb_slice(region->value)));
 }
 
 static int find_in_any_table(struct rpc_call *call, const Pb__RegionSpecifier *region,
@@ -153,9 +194,26 @@ int region_find(struct rpc_call *call, const Pb__RegionSpecifier *region, struct
     else if ((rc = find_named_table(call, region, &schema)) == 0)
         rc = find_in_table(call, schema, region, list, index);
     schema_unref(schema);
-    if (rc == 0)
-        return fail(E_NOT_SERVING_REGION, "%.*s is not online", SLICE_ARG(pb_slice(region->value)));
-    return MIN(rc, 0);
+    return rc == 0 ? not_online(region) : MIN(rc, 0);
+}
+
+int region_find_rows(struct rpc_call *call, const struct schema *schema,
+                     const Pb__RegionSpecifier *region, struct arena *arena, struct key_range *rows)
+{
+    struct slice start = meta_key_split(pb_slice(region->value)).parts[1];
+    struct region_list list = {0};
+    size_t index;
+    int rc = is_encoded(region) ? served_regions(call->session, schema, &list)
+                                : served_regions_through(call->session, schema, start, 1, &list);
+
+    if (rc == 0 && (rc = find_in_list(&list, region, &index)) == 0)
+        rc = not_online(region);
+    if (rc > 0) {
+        *rows = list.items[index].rows;
+        rc = arena_keep(arena, &rows->start) < 0 ? -ENOMEM : arena_keep(arena, &rows->stop);
+    }
+    region_list_release(&list);
+    return rc;
 }
 
 static int find_table(struct rpc_call *call, const Pb__RegionSpecifier *region,

@@ -20,6 +20,18 @@ enum {
  */
 int served_regions(struct session *session, const struct schema *schema, struct region_list *list);
 
+/* Likewise, as store_regions_through(). */
+int served_regions_through(struct session *session, const struct schema *schema, struct slice row,
+                           size_t count, struct region_list *list);
+
+/* A row key of hbase:meta: TABLE, or a region's name. Its parts are compared one by one. */
+struct meta_key {
+    struct slice parts[3];
+    size_t count;
+};
+
+struct meta_key meta_key_split(struct slice row);
+
 /* Adds the whole name. */
 void region_name_format(const struct schema *schema, struct key_range rows, struct buf *out);
 
@@ -42,3 +54,8 @@ int region_open_table(struct rpc_call *call, const Pb__RegionSpecifier *region, 
  */
 int region_find(struct rpc_call *call, const Pb__RegionSpecifier *region, struct region_list *list,
                 size_t *index);
+
+/* The same in a known table, for only the region's range, whose keys go in the arena. */
+int region_find_rows(struct rpc_call *call, const struct schema *schema,
+                     const Pb__RegionSpecifier *region, struct arena *arena,
+                     struct key_range *rows);

@@ -264,6 +264,43 @@ class Administration extends Checks {
         same("a b c d", rows(t));
     }
 
+    static List<String> metaRows(String start, String stop, boolean reversed) throws IOException {
+        Scan scan = new Scan().withStartRow(b(start)).withStopRow(b(stop)).setReversed(reversed);
+        List<String> rows = new ArrayList<>();
+        for (Result row : connection.getTable(TableName.META_TABLE_NAME).getScanner(scan)) {
+            rows.add(Bytes.toStringBinary(row.getRow()));
+        }
+        return rows;
+    }
+
+    static void testLocatingAmongManyRegions() throws Exception {
+        byte[][] splits = new byte[40][];
+        Arrays.setAll(splits, i -> b((char) ('a' + i / 10) + "," + i % 10));
+        TableName t = name("B");
+        admin.createTable(plain(name("A")).build(), Arrays.copyOf(splits, 2));
+        admin.createTable(plain(t).build(), splits);
+
+        List<String> inOrder = new ArrayList<>();
+        for (TableName table : List.of(name("A"), t)) {
+            inOrder.add(table.getNameAsString());
+            regions(table).forEach(region -> inOrder.add(region.getRegionNameAsString()));
+        }
+        for (int i = 0; i < splits.length; i++) {
+            String row = Bytes.toString(splits[i]) + "x";
+            String lookup = t + "," + row + "," + HConstants.NINES;
+            List<String> below = new ArrayList<>(inOrder.subList(1, 4 + 2 + i + 1));
+            Collections.reverse(below);
+            same(below, metaRows(lookup, name("A").toString(), true));
+            same(below.subList(0, i + 2), metaRows(lookup, t.toString(), true));
+            same(splits[i], connection.getRegionLocator(t).getRegionLocation(b(row), true)
+                .getRegion().getStartKey());
+            put(t, row);
+        }
+        same(inOrder.subList(4, 4 + 12), metaRows(t.toString(), t + ",b,", false));
+        same(List.of(), metaRows(name("AA") + ",z,9", name("AA") + ",,", true));
+        same(splits.length, rows(t).split(" ").length);
+    }
+
     static void testCluster() throws Exception {
         ClusterMetrics cluster = admin.getClusterMetrics();
         same(connection.getClusterId(), cluster.getClusterId());
