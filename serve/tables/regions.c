@@ -202,7 +202,7 @@ int region_find_rows(struct rpc_call *call, const struct schema *schema,
 {
     struct slice start = meta_key_split(pb_slice(region->value)).parts[1];
     struct region_list list = {0};
-    size_t index;
+    size_t index = 0;
     int rc = is_encoded(region) ? served_regions(call->session, schema, &list)
                                 : served_regions_through(call->session, schema, start, 1, &list);
 
