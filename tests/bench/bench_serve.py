@@ -44,10 +44,11 @@ WORKLOADS = [
 ]
 
 
-def start_client(sandbox):
+def start_client(sandbox, main):
+    """Runs `main`, a class after any flags. The result sends it a line and returns its answer."""
     opens = "--add-opens=java.base/java.nio=ALL-UNNAMED"
     process = sandbox.spawn(
-        f"exec java {JVM} -Xms1g {opens} Workloads",
+        f"exec java {opens} {main}",
         env={"CLASSPATH": class_path()},
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
@@ -56,7 +57,7 @@ def start_client(sandbox):
 
     def ask(*words):
         print(*words, file=process.stdin, flush=True)
-        return float(process.stdout.readline())
+        return process.stdout.readline()
 
     return ask
 
@@ -76,7 +77,11 @@ class HBase:
 
 
 def run(bench):
-    client = start_client(bench.sandbox)
+    ask = start_client(bench.sandbox, f"{JVM} -Xms1g Workloads")
+
+    def client(*words):
+        return float(ask(*words))
+
     compare_starts(bench, client)
     compare_rates(bench, client)
 

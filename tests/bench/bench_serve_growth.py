@@ -3,10 +3,11 @@
 import ctypes
 import re
 import shutil
-import subprocess
 import time
 
-from serving import Server, class_path
+from serving import Server
+
+from bench_serve import start_client
 
 # The methods of tests/serve/java/Growth.java, and the smaller count of each.
 CASES = {
@@ -40,23 +41,13 @@ def processor_ms(process):
 
 
 def run(bench):
-    client = bench.sandbox.spawn(
-        "exec java --add-opens=java.base/java.nio=ALL-UNNAMED Growth",
-        env={"CLASSPATH": class_path()},
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        text=True,
-    )
-
-    def ask(*words):
-        print(*words, file=client.stdin, flush=True)
-        assert client.stdout.readline() == "\n"
+    ask = start_client(bench.sandbox, "Growth")
 
     def cost(case, count):
         server = Server(bench.sandbox)
-        ask(server.hbase, case, count)
+        assert ask(server.hbase, case, count) == "\n"
         before = processor_ms(server.process)
-        ask()
+        assert ask() == "\n"
         used = processor_ms(server.process) - before
         server.kill()
         shutil.rmtree(bench.sandbox.path / "data")
